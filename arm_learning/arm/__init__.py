@@ -1,0 +1,1 @@
+"""A URDF as a chain of joints, and its motions."""

@@ -1,0 +1,42 @@
+"""`arm_learning COMMAND ...`: pick the command, and turn bad input into one line and exit 2."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+
+from arm_learning import __version__
+from arm_learning.settings import InputError, require_choice
+
+# Each is a module beside this one with `main(arguments) -> exit code`, imported only when used.
+COMMANDS = {
+    "run": "run SCENARIO name:=value ...    start a scenario's nodes, without ros2 launch",
+    "train": "train TASK name:=value ...      learn a Gymnasium task",
+    "evaluate": "evaluate RUN name:=value ...    score a trained policy on fresh episodes",
+}
+
+USAGE = "\n".join(
+    [
+        "usage: arm_learning COMMAND ...\n",
+        *(f"  {line}" for line in COMMANDS.values()),
+        "\n`arm_learning COMMAND --help` lists a command's settings.",
+        "Exit codes: 0 done or stopped cleanly, 1 goal missed, 2 bad input.",
+    ]
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if command in ("-h", "--help", "--version"):
+        print(__version__ if command == "--version" else USAGE)
+        return 0
+    # Our matrices are small: a pool of BLAS threads only costs start-up time and CPU.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        require_choice("command", command, COMMANDS)
+        return int(importlib.import_module(f"arm_learning.cli.{command}").main(rest))
+    except InputError as error:
+        print(f"arm_learning: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 0

@@ -1,0 +1,1 @@
+"""The torque law, its feed-forward and its limits."""

@@ -1,0 +1,1 @@
+"""Scenarios, training runs, evaluation and reports."""

@@ -1,0 +1,61 @@
+"""`report.html`: one self-contained page of text, tables and plots."""
+
+import base64
+import html
+import io
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from arm_learning.storage import write_text
+
+_STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+img { max-width: 100% } table { border-collapse: collapse }
+td, th { padding: .2rem .8rem; border-bottom: 1px solid #ddd; text-align: left }
+"""
+
+
+def new_figure(width: float = 10.0, height: float = 4.0) -> Figure:
+    """A figure [inch] that needs no display and no pyplot state."""
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+class Report:
+    """Collects a page from top to bottom. All text is escaped, so users' names stay text."""
+
+    def __init__(self, title: str):
+        self._title = html.escape(title)
+        self._parts: list[str] = []
+
+    def heading(self, text: str) -> None:
+        self._parts.append(f"<h2>{html.escape(text)}</h2>")
+
+    def paragraph(self, text: str) -> None:
+        self._parts.append(f"<p>{html.escape(text)}</p>")
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        def line(tag: str, cells: Sequence[object]) -> str:
+            return (
+                "<tr>" + "".join(f"<{tag}>{html.escape(str(c))}</{tag}>" for c in cells) + "</tr>"
+            )
+
+        body = "\n".join(line("td", row) for row in rows)
+        self._parts.append(f"<table>{line('th', header)}\n{body}</table>")
+
+    def image(self, content: bytes, media_type: str, description: str) -> None:
+        source = f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+        self._parts.append(f'<p><img alt="{html.escape(description)}" src="{source}"></p>')
+
+    def figure(self, figure: Figure, description: str) -> None:
+        content = io.BytesIO()
+        figure.savefig(content, format="png", dpi=100)
+        self.image(content.getvalue(), "image/png", description)
+
+    def write(self, folder: Path) -> Path:
+        path = folder / "report.html"
+        head = f'<meta charset="utf-8"><title>{self._title}</title><style>{_STYLE}</style>'
+        body = "\n".join([f"<h1>{self._title}</h1>", *self._parts])
+        write_text(path, f'<!doctype html>\n<html lang="en">{head}\n{body}\n</html>\n')
+        return path

@@ -1,0 +1,1 @@
+"""Thin ROS shells around the library: the only code that imports ROS."""

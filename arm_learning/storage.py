@@ -1,0 +1,138 @@
+"""Run folders and the model format.
+
+A model is one `.npz` file: named arrays, and a JSON header with the format version, the kind of
+model and its metadata. Nothing is pickled, and a reader never sees a half-written file.
+"""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import os
+import time
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import yaml
+
+from arm_learning.settings import InputError, Settings, one_line
+
+FORMAT_VERSION = 1
+MODEL_FILE = "model.npz"
+MAX_MODEL_BYTES = 2**30  # unpacked
+_HEADER = "__header__"
+
+
+@dataclasses.dataclass(frozen=True)
+class SavedModel:
+    """What a model file holds. `kind` says which learner reads it."""
+
+    kind: str
+    arrays: dict[str, np.ndarray]
+    metadata: dict[str, Any]
+
+
+@contextlib.contextmanager
+def atomic_file(path: Path) -> Iterator[IO[bytes]]:
+    """Open `path` for writing so that it is replaced whole or not at all."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_file(path) as stream:
+        stream.write(text.encode())
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    """Write strict JSON. NumPy values become plain ones; NaN and infinity become null."""
+    plain = json.loads(_to_json(content), parse_constant=lambda _: None)
+    write_text(path, json.dumps(plain, indent=2) + "\n")
+
+
+def _to_json(content: Mapping[str, Any]) -> str:
+    return json.dumps(content, default=lambda value: value.tolist())
+
+
+def write_settings(folder: Path, settings: Settings) -> None:
+    """Write `settings.yaml`. It leaves out `out`, so that repeating a run makes a new folder."""
+    values = {name: value for name, value in settings.to_values().items() if name != "out"}
+    text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True, default_flow_style=None)
+    write_text(folder / "settings.yaml", text)
+
+
+def make_run_folder(out: str, label: str) -> Path:
+    """Create the folder `out`, or if that is empty a new one under `runs/`."""
+    try:
+        if out:
+            folder = Path(out).expanduser().absolute()
+            folder.mkdir(parents=True, exist_ok=True)
+            if not os.access(folder, os.W_OK):
+                raise PermissionError(f"{folder} is not writable")
+            return folder
+        stem = f"{label}-{time.strftime('%Y%m%d-%H%M%S')}"
+        for count in itertools.count(1):
+            folder = Path("runs", stem if count == 1 else f"{stem}-{count}").absolute()
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir(parents=True)
+                break
+            if not folder.parent.is_dir():
+                raise NotADirectoryError(f"{folder.parent} is not a folder")
+        return folder
+    except OSError as error:
+        raise InputError(f"out: cannot make the run folder: {error}") from None
+
+
+def save_model(path: Path, model: SavedModel) -> None:
+    header = {"format_version": FORMAT_VERSION, "kind": model.kind, "metadata": model.metadata}
+    contents: dict[str, Any] = {_HEADER: np.frombuffer(_to_json(header).encode(), np.uint8)}
+    with atomic_file(path) as stream:
+        np.savez(stream, **contents, **model.arrays)
+
+
+def load_model(path: str | Path, kind: str | None = None) -> SavedModel:
+    """Read a model file, or the one in a run folder. With `kind`, refuse any other kind."""
+    file = Path(path).expanduser()
+    if file.is_dir():
+        file /= MODEL_FILE
+    if not file.is_file():
+        raise InputError(f"no model at {file}; give a run folder that holds {MODEL_FILE}")
+    try:
+        model = _read_model(file)
+    except InputError:
+        raise
+    except (
+        *(OSError, ValueError, KeyError, TypeError, EOFError, MemoryError, RuntimeError),
+        *(zipfile.BadZipFile, zlib.error),
+    ) as error:
+        raise InputError(f"{file} is damaged or is not a model: {one_line(error)}") from None
+    if kind is not None and model.kind != kind:
+        raise InputError(f"{file} holds a {model.kind} model, but a {kind} model is needed")
+    return model
+
+
+def _read_model(file: Path) -> SavedModel:
+    with zipfile.ZipFile(file) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+    if size > MAX_MODEL_BYTES:
+        raise InputError(f"{file} unpacks to {size} bytes; the limit is {MAX_MODEL_BYTES}")
+    with np.load(file, allow_pickle=False) as contents:
+        header = json.loads(contents[_HEADER].tobytes())
+        if header["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{file} has format version {header['format_version']}, but this release reads "
+                f"up to {FORMAT_VERSION}; upgrade arm_learning"
+            )
+        arrays = {name: contents[name] for name in contents.files if name != _HEADER}
+    return SavedModel(header["kind"], arrays, header["metadata"])

@@ -1,0 +1,1 @@
+"""Episodes and rewards, and their Gymnasium adapters."""

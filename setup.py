@@ -1,0 +1,48 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+PACKAGE = "arm_learning"
+NODES = ("target_sensor", "planner", "controller", "plant", "monitor")
+ROS_WHEELS = [
+    "ros-jazzy-rclpy[fastrtps]==7.1.6",
+    "ros-jazzy-rosgraph-msgs==2.0.3",
+    "ros-jazzy-std-srvs==5.3.6",
+    *(
+        f"ros-jazzy-{name}-msgs==5.3.6"
+        for name in ("diagnostic", "geometry", "sensor", "std", "trajectory", "visualization")
+    ),
+]
+
+setup(
+    name=PACKAGE,
+    version="0.1.0",
+    description="Make an arm reach a noisy target, and learn the torque that its model gets wrong.",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=[PACKAGE, f"{PACKAGE}.*"]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        (f"share/{PACKAGE}/launch", glob("launch/*.launch.py")),
+        (f"share/{PACKAGE}/config", glob("config/*.*")),
+        (f"share/{PACKAGE}/config/robots", glob("config/robots/*")),
+    ],
+    install_requires=[
+        "matplotlib>=3.6",
+        "numba>=0.58",
+        "numpy>=1.26",
+        "pin>=2.7",
+        "pyyaml>=6",
+        "rich>=13",
+        "scipy>=1.11",
+        "xacro>=2",
+    ],
+    extras_require={
+        "ros": ROS_WHEELS,
+        "gym": ["gymnasium>=1.0"],
+        "test": ["gymnasium>=1.0", "hypothesis", "mujoco", "pytest"],
+        "lint": ["import-linter==2.18", "mypy==2.5.0", "ruff==0.17.8", "types-PyYAML"],
+    },
+    entry_points={"console_scripts": [f"{PACKAGE} = {PACKAGE}.cli.main:main"]},
+)
