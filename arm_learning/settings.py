@@ -7,7 +7,6 @@ all read that one declaration. This module imports nothing heavy, so that `--hel
 
 import dataclasses
 import difflib
-import functools
 import math
 import types
 import typing
@@ -113,7 +112,6 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, Iterable) else [value]
 
 
-@functools.cache
 def declarations(group: type) -> dict[str, Declaration]:
     """The settings of a group, by name."""
     found = {}
@@ -165,7 +163,7 @@ def require_choice(kind: str, name: str, valid: Iterable[str]) -> None:
 
 def parse_assignments(arguments: Iterable[str]) -> dict[str, Any]:
     """Read `name:=value` words. Values stay text until a declaration gives them a type."""
-    values = {}
+    values: dict[str, Any] = {}
     for argument in arguments:
         name, separator, value = argument.partition(":=")
         if not separator:
@@ -194,7 +192,7 @@ def read_values(path: Path) -> dict[str, Any]:
 
 
 def _flatten_ros_sections(content: Mapping[Any, Any]) -> dict[str, Any]:
-    values = {}
+    values: dict[str, Any] = {}
     for name, value in content.items():
         values.update(_flatten_ros_sections(value) if isinstance(value, dict) else {name: value})
     return values

@@ -98,7 +98,7 @@ def save_model(path: Path, model: SavedModel) -> None:
     header = {"format_version": FORMAT_VERSION, "kind": model.kind, "metadata": model.metadata}
     contents: dict[str, Any] = {_HEADER: np.frombuffer(_to_json(header).encode(), np.uint8)}
     with atomic_file(path) as stream:
-        np.savez(stream, **contents, **model.arrays)
+        np.savez(stream, **(contents | model.arrays))
 
 
 def load_model(path: str | Path, kind: str | None = None) -> SavedModel:
