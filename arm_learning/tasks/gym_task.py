@@ -1,0 +1,91 @@
+"""Any Gymnasium environment with a vector observation, as a task without a model."""
+
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from arm_learning.learners.task import Continuous, Discrete, Step, Task
+from arm_learning.settings import InputError, one_line
+
+DEFAULT_HORIZON = 1000  # [steps] for an environment that sets no limit of its own
+
+
+class GymTask(Task):
+    """Runs one copy of the environment `name` for each episode of a batch."""
+
+    has_model: ClassVar[bool] = False
+
+    def __init__(self, name: str):
+        super().__init__()
+        self._name = name
+        self._copies = [self._make()]
+        first = self._copies[0]
+        self.observation_size = _observation_size(name, first.observation_space)
+        self.actions = _actions(name, first.action_space)
+        self.horizon = (first.spec and first.spec.max_episode_steps) or DEFAULT_HORIZON
+
+    def _make(self) -> gymnasium.Env:
+        try:
+            return gymnasium.make(self._name, disable_env_checker=True)
+        except (gymnasium.error.Error, ImportError, ValueError) as error:
+            raise InputError(f"cannot make the task {self._name!r}: {one_line(error)}") from None
+
+    def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        self._copies += [self._make() for _ in range(count - len(self._copies))]
+        seeds = rng.integers(2**62, size=count).tolist()
+        pairs = zip(self._copies, seeds, strict=False)
+        return self._stack([copy.reset(seed=seed)[0] for copy, seed in pairs])
+
+    def advance(
+        self,
+        episodes: np.ndarray,
+        observations: np.ndarray,
+        actions: np.ndarray,
+        rng: np.random.Generator,
+    ) -> Step:
+        space = self._copies[0].action_space
+        given = actions.astype(space.dtype) if actions.ndim > 1 else actions.tolist()
+        results = [self._copies[i].step(a) for i, a in zip(episodes.tolist(), given, strict=True)]
+        seen, rewards, terminated, truncated, infos = zip(*results, strict=True)
+        success = None
+        if any("is_success" in info for info in infos):
+            success = np.array([info.get("is_success", False) for info in infos], bool)
+        return Step(
+            self._stack(seen),
+            np.array(rewards, float).reshape(-1),
+            np.array(terminated, bool),
+            success,
+            np.array(truncated, bool),
+        )
+
+    def _stack(self, observations: Any) -> np.ndarray:
+        for each in observations:
+            if np.shape(each) != (self.observation_size,):
+                raise InputError(
+                    f"{self._name} gave an observation of shape {np.shape(each)}, "
+                    f"but declares ({self.observation_size},)"
+                )
+        return np.array(observations, float)
+
+    def close(self) -> None:
+        for copy in self._copies:
+            copy.close()
+
+
+def _observation_size(name: str, space: gymnasium.Space) -> int:
+    if isinstance(space, spaces.Box) and len(space.shape) == 1:
+        return space.shape[0]
+    raise InputError(f"{name} observes {one_line(space)}; only a vector (a 1-D Box) is supported")
+
+
+def _actions(name: str, space: gymnasium.Space) -> Discrete | Continuous:
+    if isinstance(space, spaces.Discrete) and space.start == 0:
+        return Discrete(int(space.n))
+    is_vector = isinstance(space, spaces.Box) and len(space.shape) == 1
+    if is_vector and isinstance(space, spaces.Box) and space.is_bounded():
+        return Continuous(space.low.astype(float), space.high.astype(float))
+    raise InputError(
+        f"{name} acts in {one_line(space)}; only Discrete from 0 or a bounded 1-D Box is supported"
+    )
