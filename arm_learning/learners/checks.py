@@ -1,0 +1,39 @@
+"""Refusing bad numbers before they reach a learner, which could not forget them."""
+
+from typing import Any
+
+import numpy as np
+
+from arm_learning.settings import InputError
+
+LARGEST = 1e30  # far from overflow when squared, and far above any measurement
+
+
+def finite(name: str, values: Any, shape: tuple[int | None, ...] | None = None) -> np.ndarray:
+    """`values` as floats of that shape, in which None stands for any length."""
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be numbers in a regular array") from None
+    if shape is not None and array.shape != shape and not _fits(array.shape, shape):
+        expected = str(shape).replace("None", "n")
+        raise InputError(f"{name} must have shape {expected}, got {array.shape}")
+    if array.size and not np.abs(array).max() < LARGEST:
+        worst = array.flat[np.argmax(~(np.abs(array) < LARGEST))]
+        raise InputError(f"{name} must be finite and below {LARGEST:g} in size, got {worst}")
+    return array
+
+
+def _fits(shape: tuple[int, ...], pattern: tuple[int | None, ...]) -> bool:
+    pairs = zip(shape, pattern, strict=False)
+    return len(shape) == len(pattern) and all(wanted in (None, got) for got, wanted in pairs)
+
+
+def positive(name: str, values: Any) -> None:
+    if not (finite(name, values) > 0).all():
+        raise InputError(f"{name} must be positive, got {values}")
+
+
+def share(name: str, value: float) -> None:
+    if not 0.0 <= finite(name, value, ()) <= 1.0:
+        raise InputError(f"{name} must be from 0 to 1, got {value}")
