@@ -1,0 +1,1 @@
+"""A planar octopus arm under water (Engel, Szabo and Volkinshtein 2005)."""
