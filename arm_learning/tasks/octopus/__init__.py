@@ -1,0 +1,1 @@
+"""The octopus arm's five tasks."""

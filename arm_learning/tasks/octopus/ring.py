@@ -1,0 +1,101 @@
+"""The tasks whose target appears anywhere in a ring about the base.
+
+Their features show the arm in the frame of the point that it is heading for, so that what is
+learned at one bearing serves at every other. Only gravity tells bearings apart, and weakly.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from arm_learning.settings import InputError
+from arm_learning.simulation.octopus.contact import CARRIED, VX, VY, X, Y
+from arm_learning.tasks.octopus.base import OctopusTask
+from arm_learning.tasks.octopus.settings import AnyGoalSettings, ChaseSettings, FetchSettings
+
+
+def _complex(rows: np.ndarray) -> np.ndarray:
+    """Rows of x, y, x, y, ... as x + iy, so that a product is a rotation."""
+    return np.ascontiguousarray(rows, float).view(complex)
+
+
+class AnyGoal(OctopusTask):
+    """A new goal each trial."""
+
+    settings_type = AnyGoalSettings
+    observed = 2
+
+    def __init__(self, settings: Any = None):
+        super().__init__(settings)
+        inner, outer = self.settings.scaled(self.settings.ring, (0.16, 0.26)).tolist()
+        self.contact = self.contact._replace(inner=inner, outer=outer)
+
+    def draw_targets(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        radii = np.sqrt(rng.uniform(self.contact.inner**2, self.contact.outer**2, count))
+        targets = np.zeros((count, 5))
+        targets[:, [X, Y]] = _in_random_directions(radii, rng)
+        return targets
+
+    def features(self, observations: np.ndarray) -> np.ndarray:
+        return self._seen_from(_complex(self.targets(observations)[:, [X, Y]]), observations)
+
+    def _seen_from(self, aims: np.ndarray, observations: np.ndarray) -> np.ndarray:
+        """The arm turned so that `aims` (n, 1) lie along +x, then their distance and bearing."""
+        bearings = np.exp(1j * np.angle(aims))
+        arms = _complex(super().features(observations)) * bearings.conj()
+        distances = 6.0 * np.abs(aims) / self.length
+        return np.hstack([arms.view(float), distances, 0.3 * bearings.view(float)])
+
+
+class Chase(AnyGoal):
+    """The goal moves in a straight line, and reflects off the edges of the ring."""
+
+    settings_type = ChaseSettings
+    observed = 4
+
+    def draw_targets(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        targets = super().draw_targets(count, rng)
+        slowest, fastest = self.settings.goal_speed
+        speeds = rng.uniform(slowest, fastest, count)
+        targets[:, [VX, VY]] = _in_random_directions(speeds, rng)
+        return targets
+
+    def features(self, observations: np.ndarray) -> np.ndarray:
+        place, velocity = np.hsplit(_complex(observations[:, self.arm_size :]), 2)
+        aims = place + 0.4 * velocity
+        drift = velocity * np.exp(-1j * np.angle(aims)) * (4.0 / self.length)
+        return np.hstack([self._seen_from(aims, observations), drift.view(float)])
+
+
+class Fetch(AnyGoal):
+    """Food sticks to the tip, and must be brought to the mouth."""
+
+    settings_type = FetchSettings
+    horizon = 20
+    full_curls = True
+    observed = 5
+
+    def __init__(self, settings: Any = None):
+        super().__init__(settings)
+        if self.settings.touch != "tip":
+            raise InputError("food sticks only to the tip, so this task needs touch:=tip")
+        self._mouth = self.settings.scaled(self.settings.mouth, (0.0, 0.1))
+        x, y = self._mouth.tolist()
+        self.contact = self.contact._replace(sticky=True, mouth_x=x, mouth_y=y)
+
+    def distances(self, observations: np.ndarray) -> np.ndarray:
+        """To the food, plus more than any distance to the mouth; once carrying, to the mouth."""
+        targets = self.targets(observations)
+        to_mouth = np.linalg.norm(targets[:, [X, Y]] - self._mouth, axis=1)
+        return np.where(targets[:, CARRIED], to_mouth, super().distances(observations) + 1)
+
+    def features(self, observations: np.ndarray) -> np.ndarray:
+        targets = self.targets(observations)
+        carried = targets[:, [CARRIED]]
+        aims = _complex(np.where(carried, self._mouth, targets[:, [X, Y]]))
+        return np.hstack([self._seen_from(aims, observations), 10.0 * carried])
+
+
+def _in_random_directions(lengths: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    turned = lengths * np.exp(1j * rng.uniform(-np.pi, np.pi, len(lengths)))
+    return turned[:, None].view(float)
