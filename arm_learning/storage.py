@@ -36,6 +36,13 @@ class SavedModel:
     metadata: dict[str, Any]
 
 
+def bundled_config() -> Path:
+    """The folder `config/`: beside the package in a checkout, under `share/` once installed."""
+    package = Path(__file__).resolve().parent
+    places = [package.parent, *(prefix / "share" / package.name for prefix in package.parents)]
+    return next(place / "config" for place in places if (place / "config" / "robots").is_dir())
+
+
 @contextlib.contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     """Open `path` for writing so that it is replaced whole or not at all."""
@@ -97,8 +104,9 @@ def make_run_folder(out: str, label: str) -> Path:
 def save_model(path: Path, model: SavedModel) -> None:
     header = {"format_version": FORMAT_VERSION, "kind": model.kind, "metadata": model.metadata}
     contents: dict[str, Any] = {_HEADER: np.frombuffer(_to_json(header).encode(), np.uint8)}
+    contents.update(model.arrays)
     with atomic_file(path) as stream:
-        np.savez(stream, **(contents | model.arrays))
+        np.savez(stream, **contents)
 
 
 def load_model(path: str | Path, kind: str | None = None) -> SavedModel:

@@ -1,0 +1,203 @@
+"""An arm: the kinematics, dynamics and limits of one chain, in the frame of its base link."""
+
+import copy
+import functools
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+import numpy as np
+import pinocchio as pin
+
+from arm_learning.arm.description import read_description
+from arm_learning.arm.limits import read_limits
+from arm_learning.arm.settings import ArmSettings
+from arm_learning.arm.urdf import Chain, extract_chain, number
+from arm_learning.settings import InputError
+
+GRAVITY = 9.81  # [m/s^2] down the z axis of the URDF's root link
+SHORTEST_RAMP = 0.25  # [s] from rest to full speed
+TORQUE_SHARE = 0.6  # of the torque left beside gravity, plans use this; feedback has the rest
+
+
+def load_arm(settings: ArmSettings | str, speed_scale: float = 1.0) -> "Arm":
+    """Load the arm that the settings name; a string stands for `ArmSettings(robot=...)`."""
+    if isinstance(settings, str):
+        settings = ArmSettings(robot=settings)
+    chain = extract_chain(read_description(settings), settings.base, settings.tip)
+    return Arm(chain, settings, speed_scale)
+
+
+class Arm:
+    """Arrays are (n_joints,), from base to tip, in radians and N m (metres and N if it slides).
+
+    A continuous joint has one unwrapped angle and infinite limits. Methods share one workspace,
+    so an arm serves one thread.
+    """
+
+    def __init__(self, chain: Chain, settings: ArmSettings, speed_scale: float = 1.0):
+        self.chain, self.settings = chain, settings
+        self.name = chain.robot.attrib["name"]
+        self.joint_names = [joint.attrib["name"] for joint in chain.joints]
+        self.n_joints = len(chain.joints)
+        self.continuous = np.array([joint.get("type") == "continuous" for joint in chain.joints])
+        self.prismatic = np.array([joint.get("type") == "prismatic" for joint in chain.joints])
+        self.damping = np.array([number(joint, "dynamics", "damping") for joint in chain.joints])
+        self.friction = np.array([number(joint, "dynamics", "friction") for joint in chain.joints])
+
+        self.limits = [read_limits(joint) for joint in chain.joints]
+        self.lower, self.upper = np.array([each.planned for each in self.limits]).T.copy()
+        self.hard_lower, self.hard_upper = np.array([each.hard for each in self.limits]).T.copy()
+        self.max_torque = np.array([each.torque for each in self.limits])
+        rated_speed = np.array([each.speed for each in self.limits])
+        self.max_speed = speed_scale * rated_speed
+
+        self.model = _build_model(chain)
+        self.model.armature = self.per_joint("rotor_inertia", settings.rotor_inertia)
+        self.tool_frame = _add_tool_frame(self.model, chain.tip, settings.tool_offset)
+        self._data = self.model.createData()
+
+        if settings.max_acceleration:
+            self.max_acceleration = self.per_joint("max_acceleration", settings.max_acceleration)
+        else:
+            self.max_acceleration = speed_scale * self._affordable(rated_speed / SHORTEST_RAMP)
+
+    def per_joint(self, name: str, values: Sequence[float]) -> np.ndarray:
+        """A setting of one value, or one a joint, as an array; zeros if it is empty."""
+        if len(values) not in (0, 1, self.n_joints):
+            raise InputError(
+                f"{name} needs 1 value or {self.n_joints} ({', '.join(self.joint_names)}), "
+                f"got {len(values)}"
+            )
+        return np.zeros(self.n_joints) + (np.array(values) if len(values) else 0.0)
+
+    def tip_position(self, position: np.ndarray) -> np.ndarray:
+        """The tool point, (3,) [m]."""
+        pin.forwardKinematics(self.model, self._data, position)
+        return pin.updateFramePlacement(self.model, self._data, self.tool_frame).translation.copy()
+
+    def tip_jacobian(self, position: np.ndarray) -> np.ndarray:
+        """d(tool point) / d(position), (3, n_joints)."""
+        jacobian = pin.computeFrameJacobian(
+            self.model, self._data, position, self.tool_frame, pin.LOCAL_WORLD_ALIGNED
+        )
+        return jacobian.reshape(6, -1)[:3]
+
+    def skeleton(self, position: np.ndarray) -> np.ndarray:
+        """The base, each joint's origin and the tool point, (n_joints + 2, 3) [m]."""
+        tip = self.tip_position(position)
+        return np.array([*(placement.translation for placement in self._data.oMi), tip])
+
+    def inverse_dynamics(
+        self, position: np.ndarray, velocity: np.ndarray, acceleration: np.ndarray
+    ) -> np.ndarray:
+        """M(q) a + C(q, v) v + g(q), rotor inertia included and friction not."""
+        return pin.rnea(self.model, self._data, position, velocity, acceleration)
+
+    def gravity_torque(self, position: np.ndarray) -> np.ndarray:
+        return pin.computeGeneralizedGravity(self.model, self._data, position)
+
+    def mass_matrix(self, position: np.ndarray) -> np.ndarray:
+        return pin.crba(self.model, self._data, position).reshape(self.n_joints, -1)
+
+    def random_pose(self, rng: np.random.Generator) -> np.ndarray:
+        """Uniform within the limits of plans; over one turn for a continuous joint."""
+        lower = np.where(self.continuous, -np.pi, self.lower)
+        return rng.uniform(lower, np.where(self.continuous, np.pi, self.upper))
+
+    @property
+    def home(self) -> np.ndarray:
+        """A bent pose well inside the limits, away from the singular straight one."""
+        lower = np.where(self.continuous, -np.pi, self.lower)
+        upper = np.where(self.continuous, np.pi, self.upper)
+        bend = 0.3 * np.minimum((upper - lower) / 2, np.pi) * (-1.0) ** np.arange(self.n_joints)
+        return (lower + upper) / 2 + bend
+
+    @functools.cached_property
+    def levers(self) -> np.ndarray:
+        """The furthest that a unit of each joint moves the tool point [m/rad]."""
+        jacobians = [self.tip_jacobian(pose) for pose in self._survey_poses()]
+        return np.linalg.norm(jacobians, axis=1).max(axis=0)
+
+    @functools.cached_property
+    def dimensions(self) -> int:
+        """In how many directions the tool point can move: 2 for a planar arm."""
+        jacobians = np.array([self.tip_jacobian(pose) for pose in self._survey_poses()])
+        return int(np.linalg.matrix_rank(jacobians, tol=1e-6).max())
+
+    def onto_workspace_plane(self, point: np.ndarray) -> np.ndarray:
+        """The nearest point in the plane or line that the tool keeps to, if it keeps to one."""
+        centre, normals = self._workspace_plane
+        return point - (normals @ (point - centre)) @ normals if len(normals) else point
+
+    @functools.cached_property
+    def _workspace_plane(self) -> tuple[np.ndarray, np.ndarray]:
+        tips = np.array([self.tip_position(pose) for pose in self._survey_poses()])
+        _, extents, axes = np.linalg.svd(tips - tips[0], full_matrices=False)
+        return tips[0], axes[extents < 1e-6]
+
+    @functools.cached_property
+    def massless_joints(self) -> list[str]:
+        """Joints that move no inertia, so that no torque law or simulation is defined."""
+        inertia = np.diag(self.mass_matrix(self.home))
+        return [name for name, each in zip(self.joint_names, inertia, strict=True) if each < 1e-12]
+
+    def require_dynamics(self) -> None:
+        """Refuse an arm whose description is too thin to compute torques from."""
+        if self.massless_joints:
+            raise InputError(
+                f"torque control needs inertias, but {', '.join(self.massless_joints)} move no "
+                "mass; give their links an <inertial>"
+            )
+        unknown = [self.joint_names[j] for j in np.flatnonzero(self.max_torque == 0)]
+        if unknown:
+            raise InputError(
+                f"torque control needs effort limits, but {', '.join(unknown)} have none or 0; "
+                "set <limit effort=...>"
+            )
+
+    def _survey_poses(self) -> list[np.ndarray]:
+        rng = np.random.default_rng(0)  # fixed: every node must derive the same limits
+        return [self.random_pose(rng) for _ in range(64)]
+
+    def _affordable(self, acceleration: np.ndarray) -> np.ndarray:
+        """Scale accelerations down until all joints can have theirs at once, in any pose."""
+        if self.massless_joints or not self.max_torque.all():
+            return acceleration / 2
+        share = min(
+            np.min(
+                (self.max_torque - np.abs(self.gravity_torque(pose)))
+                / (np.abs(self.mass_matrix(pose)) @ acceleration)
+            )
+            for pose in self._survey_poses()
+        )
+        return acceleration * np.clip(TORQUE_SHARE * share, 0.1, 1.0)
+
+
+def _build_model(chain: Chain) -> pin.Model:
+    robot = copy.deepcopy(chain.robot)
+    for element in robot:
+        if element.get("type") == "continuous":
+            element.set("type", "revolute")  # one angle, where Pinocchio would keep cos and sin
+        for extra in list(element):  # what the model does not need must not upset its parser
+            if extra.tag in ("visual", "collision", "safety_controller"):
+                element.remove(extra)
+    for material in robot.findall("material"):
+        robot.remove(material)
+    model = pin.buildModelFromXML(ElementTree.tostring(robot, encoding="unicode"))
+
+    root_in_base = model.frames[model.getFrameId(chain.base, pin.BODY)].placement.inverse()
+    model.jointPlacements[1] = root_in_base * model.jointPlacements[1]
+    for frame in model.frames:
+        if frame.parentJoint == 0:
+            frame.placement = root_in_base * frame.placement
+    model.gravity = pin.Motion(root_in_base.rotation @ [0.0, 0.0, -GRAVITY], np.zeros(3))
+    return model
+
+
+def _add_tool_frame(model: pin.Model, tip: str, offset: Sequence[float]) -> int:
+    tip_id = model.getFrameId(tip, pin.BODY)
+    frame = model.frames[tip_id]
+    placement = frame.placement * pin.SE3(np.eye(3), np.array(offset))
+    return int(
+        model.addFrame(pin.Frame("tool point", frame.parentJoint, tip_id, placement, pin.OP_FRAME))
+    )

@@ -1,0 +1,38 @@
+"""The settings that pick an arm."""
+
+from dataclasses import dataclass
+
+from arm_learning.settings import InputError, Settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class ArmSettings(Settings):
+    robot: str = setting(
+        "six_axis", "A bundled arm (planar2, six_axis, seven_axis), or a URDF or xacro file"
+    )
+    base: str = setting("", "The link that the chain and targets start from; by default the root")
+    tip: str = setting("", "The link that must reach the target; by default the only leaf")
+    tool_offset: tuple[float, ...] = setting(
+        (0.0, 0.0, 0.0), "The tool point in the tip link's frame", unit="m", low=-100, high=100
+    )
+    xacro_args: str = setting("", "Arguments of a xacro file, such as 'ur_type:=ur5e name:=ur'")
+    package_path: str = setting(
+        "", "Folders that hold the packages which the description names, separated by colons"
+    )
+    max_acceleration: tuple[float, ...] = setting(
+        (),
+        "One value, or one a joint; by default what the torque limits leave beside gravity",
+        unit="rad/s^2",
+        low=0.01,
+    )
+    rotor_inertia: tuple[float, ...] = setting(
+        (),
+        "Reflected motor inertia, which URDF lacks: one value, or one a joint",
+        unit="kg m^2",
+        low=0,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.tool_offset) != 3:
+            raise InputError(f"tool_offset must be [x, y, z], got {list(self.tool_offset)}")

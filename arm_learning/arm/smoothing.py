@@ -1,0 +1,79 @@
+"""Turning a stream of goal poses into smooth trajectories within the arm's limits."""
+
+import math
+
+import numpy as np
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.trajectory import Trajectory, at_rest
+
+TICK = 0.02  # [s]
+JERK_TICKS = 5  # acceleration builds up over this many ticks
+LEAD = 0.02  # [s] before a new trajectory parts from the last one, so that it arrives in time
+
+
+class Smoother:
+    """A pilot runs straight at the newest goal; the arm follows a moving average of the pilot.
+
+        q = pilot * box(T1) * box(T2),    T1 = max(speed limit / acceleration limit)
+
+    An average of poses and speeds within the limits is within them. The acceleration is at most
+    |u(t) - u(t - T1)| / T1 for pilot velocity u, which the pilot keeps within its limit by slowing
+    when it turns. So each trajectory continues the last one with continuous acceleration, ends at
+    rest, and takes only T2 longer than the fastest move if it is long enough to reach full speed.
+    """
+
+    def __init__(self, arm: Arm, time: float, position: np.ndarray):
+        self._max_step = arm.max_speed * TICK
+        self._ramp = math.ceil(np.max(arm.max_speed / arm.max_acceleration) / TICK - 1e-9)
+        self._max_step_change = arm.max_acceleration * self._ramp * TICK**2
+        self._memory = self._ramp + JERK_TICKS
+        self._pilot = position[None].copy()  # one pose a tick; it stays at the last one
+        self._pilot_start = time  # [s] of the first pose
+        self.trajectory = Trajectory.holding(time, position)
+
+    @property
+    def lag(self) -> float:
+        """How long the arm trails a goal that moves steadily [s]."""
+        return LEAD + (self._memory / 2 + 1.5) * TICK
+
+    def move_to(self, goal: np.ndarray, now: float) -> Trajectory:
+        tick = math.ceil((now + LEAD - self._pilot_start) / TICK)
+        ticks = np.arange(tick - self._memory, tick + 1)
+        past = self._pilot.take(ticks, axis=0, mode="clip")
+        self._pilot = np.concatenate([past, self._run(past, goal)])
+        self._pilot_start += (tick - self._memory) * TICK
+        self.trajectory = self._average(self._pilot_start + self._memory * TICK, goal)
+        return self.trajectory
+
+    def _run(self, past: np.ndarray, goal: np.ndarray) -> np.ndarray:
+        """The pilot's poses from its present one to the goal, then at rest until the arm is."""
+        way = goal - past[-1]
+        distance = np.maximum(np.abs(way), 1e-12)
+        cruise = (self._max_step / distance).min()  # share of the way in one tick
+        earlier_steps = past[-self._ramp :] - past[-self._ramp - 1 : -1]
+        turning = ((self._max_step_change + np.sign(way) * earlier_steps) / distance).min(axis=1)
+        shares = np.full(self._ramp + math.ceil(1 / cruise) + self._memory, cruise)
+        shares[: self._ramp] = np.minimum(np.maximum(turning, 0.0), cruise)
+        done = np.minimum(shares.cumsum(), 1.0)
+        arrival = int(np.searchsorted(done, 1.0 - 1e-12))
+        return past[-1] + done[: arrival + 1 + self._memory, None] * way
+
+    def _average(self, start: float, goal: np.ndarray) -> Trajectory:
+        """Both boxes in closed form: differences of the pilot's first and second integrals."""
+        series = np.zeros((len(self._pilot), 3, len(goal)))
+        second, first, pilot = series[:, 0], series[:, 1], series[:, 2]
+        pilot[:] = self._pilot - goal
+        first[1:] = ((pilot[:-1] + pilot[1:]) * (TICK / 2)).cumsum(axis=0)
+        second[1:] = ((first[:-1] + (2 * pilot[:-1] + pilot[1:]) * (TICK / 6)) * TICK).cumsum(
+            axis=0
+        )
+        for width in (self._ramp, JERK_TICKS):
+            series = (series[width:] - series[:-width]) / (width * TICK)
+        series[:, 0] += goal
+        series[-1] = at_rest(goal)
+        # The motion is cubic wherever the jerk is constant, so only its changes need a knot.
+        jerk = series[1:, 2] - series[:-1, 2]
+        needed = np.ones(len(series), dtype=bool)
+        needed[1:-1] = np.abs(jerk[1:] - jerk[:-1]).max(axis=1) > 1e-9
+        return Trajectory(start, np.flatnonzero(needed) * TICK, series[needed])

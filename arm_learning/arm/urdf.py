@@ -1,0 +1,217 @@
+"""Reducing a URDF to one chain: the joints from base to tip move, and all others are locked."""
+
+import copy
+import math
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+import pinocchio as pin
+
+from arm_learning.settings import InputError, require_choice
+
+MOVING = ("revolute", "continuous", "prismatic")
+JOINT_TYPES = (*MOVING, "fixed", "floating", "planar")
+_INERTIA = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
+
+
+@dataclass(frozen=True)
+class Chain:
+    """A checked URDF in which only `joints` move, and which holds nothing but links and joints."""
+
+    robot: Element
+    root: str
+    base: str
+    tip: str
+    joints: list[Element]  # from base to tip
+
+
+def numbers(owner: Element, tag: str, attribute: str, default: str) -> list[float]:
+    """The numbers in `<tag attribute=...>` under a link or joint, as many as `default` has."""
+    element = owner.find(tag)
+    text = default if element is None else element.get(attribute, default)
+    count = len(default.split())
+    try:
+        values = [float(word) for word in text.split()]
+    except ValueError:
+        values = []
+    if len(values) != count or not all(map(math.isfinite, values)):
+        raise InputError(
+            f"{owner.tag} {owner.get('name')!r}: {tag} {attribute} must be "
+            f"{'a number' if count == 1 else f'{count} numbers'}, got {text!r}"
+        )
+    return values
+
+
+def number(owner: Element, tag: str, attribute: str, default: float = 0.0) -> float:
+    return numbers(owner, tag, attribute, str(default))[0]
+
+
+def spaced(values: np.ndarray | list[float]) -> str:
+    return " ".join(repr(float(value)) for value in values)
+
+
+def origin_of(owner: Element, tag: str = "origin") -> pin.SE3:
+    xyz, rpy = (np.array(numbers(owner, tag, name, "0 0 0")) for name in ("xyz", "rpy"))
+    return pin.SE3(pin.rpy.rpyToMatrix(rpy), xyz)
+
+
+def add_origin(owner: Element, placement: pin.SE3) -> None:
+    rpy = pin.rpy.matrixToRpy(placement.rotation)
+    SubElement(owner, "origin", xyz=spaced(placement.translation), rpy=spaced(rpy))
+
+
+def linked(joint: Element, end: str) -> str:
+    """The name of a joint's "parent" or "child" link."""
+    element = joint.find(end)
+    return "" if element is None else element.get("link", "")
+
+
+def extract_chain(description: Element, base: str = "", tip: str = "") -> Chain:
+    links = _by_name(description, "link")
+    joints = _by_name(description, "joint")
+    joint_above = _joints_by_child(joints, links)
+    roots = [name for name in links if name not in joint_above]
+    if len(roots) != 1:
+        raise InputError(f"the URDF must have one root link, but has {', '.join(roots) or 'none'}")
+    base = base or roots[0]
+    require_choice("base link", base, links)
+    tip = tip or _only_leaf(base, links, joint_above)
+    require_choice("tip link", tip, links)
+    moving = _moving_joints(base, tip, joint_above)
+
+    robot = Element("robot", name=description.get("name") or "arm")
+    robot.extend(copy.deepcopy(description.findall("material")))
+    robot.extend([_clean_link(link) for link in links.values()])
+    cleaned = {name: _clean_joint(joint, joint in moving) for name, joint in joints.items()}
+    robot.extend(cleaned.values())
+    return Chain(robot, roots[0], base, tip, [cleaned[joint.attrib["name"]] for joint in moving])
+
+
+def _by_name(description: Element, tag: str) -> dict[str, Element]:
+    found: dict[str, Element] = {}
+    for element in description.findall(tag):
+        name = element.get("name")
+        if not name or name in found:
+            raise InputError(f"each {tag} of a URDF needs a name of its own, got {name!r}")
+        found[name] = element
+    return found
+
+
+def _joints_by_child(joints: dict[str, Element], links: dict[str, Element]) -> dict[str, Element]:
+    joint_above: dict[str, Element] = {}
+    for name, joint in joints.items():
+        try:
+            require_choice("type", joint.get("type", ""), JOINT_TYPES)
+            require_choice("parent link", linked(joint, "parent"), links)
+            require_choice("child link", linked(joint, "child"), links)
+        except InputError as error:
+            raise InputError(f"joint {name!r}: {error}") from None
+        if joint_above.setdefault(linked(joint, "child"), joint) is not joint:
+            raise InputError(f"link {linked(joint, 'child')!r} has two parents; a URDF is a tree")
+    for link in links:
+        _joints_from_root(link, joint_above)
+    return joint_above
+
+
+def _joints_from_root(link: str, joint_above: dict[str, Element]) -> list[Element]:
+    path: list[Element] = []
+    while link in joint_above:
+        if len(path) > len(joint_above):
+            raise InputError(f"link {link!r} is its own ancestor; a URDF is a tree")
+        path.append(joint_above[link])
+        link = linked(path[-1], "parent")
+    return path[::-1]
+
+
+def _only_leaf(base: str, links: dict[str, Element], joint_above: dict[str, Element]) -> str:
+    parents = {linked(joint, "parent") for joint in joint_above.values()}
+    leaves = [
+        name
+        for name in links
+        if name not in parents
+        and any(linked(joint, "parent") == base for joint in _joints_from_root(name, joint_above))
+    ]
+    if len(leaves) != 1:
+        raise InputError(f"tip must be set; choose from {', '.join(leaves or links)}")
+    return leaves[0]
+
+
+def _moving_joints(base: str, tip: str, joint_above: dict[str, Element]) -> list[Element]:
+    to_base, to_tip = (
+        [joint for joint in _joints_from_root(link, joint_above) if joint.get("type") != "fixed"]
+        for link in (base, tip)
+    )
+    moving = to_tip[len(to_base) :]
+    if to_tip[: len(to_base)] != to_base or not moving:
+        raise InputError(f"no chain of moving joints leads from base {base!r} out to tip {tip!r}")
+    for joint in moving:
+        kind = "mimic" if joint.find("mimic") is not None else joint.get("type")
+        if kind not in MOVING:
+            raise InputError(
+                f"joint {joint.get('name')!r} between base and tip is a {kind} joint; choose a "
+                f"base and tip with only {', '.join(MOVING)} or fixed joints between them"
+            )
+    return moving
+
+
+def _clean_link(link: Element) -> Element:
+    clean = Element("link", name=link.attrib["name"])
+    mass = number(link, "inertial/mass", "value")
+    if mass < 0:
+        raise InputError(f"link {link.get('name')!r}: mass must not be negative, got {mass}")
+    if mass > 0:
+        inertial = SubElement(clean, "inertial")
+        add_origin(inertial, origin_of(link, "inertial/origin"))
+        SubElement(inertial, "mass", value=repr(mass))
+        moments = {name: repr(number(link, "inertial/inertia", name)) for name in _INERTIA}
+        SubElement(inertial, "inertia", moments)
+    for shape in [*link.findall("visual"), *link.findall("collision")]:
+        kinds = [
+            each
+            for each in shape.findall("geometry/*")
+            if each.tag in ("box", "cylinder", "sphere") or each.get("filename")
+        ]
+        if kinds:  # a mesh that was not found has no file name
+            clean.append(_without_foreign_tags(shape))
+    return clean
+
+
+def _without_foreign_tags(element: Element) -> Element:
+    clean = Element(element.tag, {k: v for k, v in element.items() if ":" not in k})
+    clean.extend([_without_foreign_tags(child) for child in element if ":" not in child.tag])
+    return clean
+
+
+def _clean_joint(joint: Element, moves: bool) -> Element:
+    kind = joint.attrib["type"]
+    clean = Element("joint", name=joint.attrib["name"], type=kind if moves else "fixed")
+    for end in ("parent", "child"):
+        SubElement(clean, end, link=linked(joint, end))
+    add_origin(clean, origin_of(joint) if moves else origin_of(joint) * _locked_motion(joint))
+    if moves:
+        SubElement(clean, "axis", xyz=spaced(_axis(joint)))
+        for tag, names in (
+            ("limit", ("lower", "upper", "effort", "velocity")),
+            ("dynamics", ("damping", "friction")),
+        ):
+            SubElement(clean, tag, {name: repr(number(joint, tag, name)) for name in names})
+        clean.extend(map(_without_foreign_tags, joint.findall("safety_controller")))
+    return clean
+
+
+def _axis(joint: Element) -> np.ndarray:
+    axis = np.array(numbers(joint, "axis", "xyz", "1 0 0"))
+    if not axis.any():
+        raise InputError(f"joint {joint.get('name')!r}: axis must not be zero")
+    return axis / np.linalg.norm(axis)
+
+
+def _locked_motion(joint: Element) -> pin.SE3:
+    """A joint off the chain is locked at zero, or as near zero as its limits allow."""
+    if joint.get("type") not in ("revolute", "prismatic"):
+        return pin.SE3.Identity()
+    position = min(max(0.0, number(joint, "limit", "lower")), number(joint, "limit", "upper"))
+    if joint.get("type") == "prismatic":
+        return pin.SE3(np.eye(3), position * _axis(joint))
+    return pin.SE3(pin.exp3(position * _axis(joint)), np.zeros(3))
