@@ -2,6 +2,7 @@
 
 import os
 import platform
+import sysconfig
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -34,3 +35,23 @@ def seconds_per_call(function: Callable[[], object], calls: int, rounds: int = 7
             function()
         best = min(best, (time.process_time() - start) / calls)
     return best
+
+
+def benchmark_arm(name: str, **settings):
+    """A bundled arm, or "ur5" or "panda" as the example-robot-data package describes them."""
+    from arm_learning.arm.model import load_arm
+    from arm_learning.arm.settings import ArmSettings
+
+    return load_arm(ArmSettings(**arm_values(name), **settings))
+
+
+def arm_values(name: str) -> dict[str, str]:
+    makers = {
+        "ur5": ("ur_description/urdf/ur5_robot.urdf", "base_link", "tool0"),
+        "panda": ("panda_description/urdf/panda.urdf", "panda_link0", "panda_hand_tcp"),
+    }
+    if name not in makers:
+        return {"robot": name}
+    file, base, tip = makers[name]
+    share = Path(sysconfig.get_path("purelib"), "cmeel.prefix", "share")
+    return {"robot": str(share / "example-robot-data/robots" / file), "base": base, "tip": tip}

@@ -1,0 +1,96 @@
+"""A simulated camera: it shows targets in turn, through noise, outliers and dropouts."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.state import ArmState, Stillness
+from arm_learning.simulation.settings import SensorSettings
+
+OUTLIER_RANGE = 0.5  # [m] on each axis
+LONGEST_WAIT = 20.0  # [s] that a target stays beyond its time for an arm that still moves
+
+
+class Frame(NamedTuple):
+    time: float  # [s]
+    true: np.ndarray  # (3,) [m]
+    observed: np.ndarray | None  # None if it was lost
+
+
+class FinishedTrial(NamedTuple):
+    time: float  # [s] of its last frame
+    true: np.ndarray  # (3,) [m] then
+    floor: float  # [m] RMS error of the best unbiased estimate from its good observations
+
+
+class TargetSensor:
+    """A random target is the tool point of a random pose, so it is within reach."""
+
+    def __init__(self, arm: Arm, settings: SensorSettings, rng: np.random.Generator):
+        self._arm, self._settings = arm, settings
+        # Apart, so that the targets of a seed do not depend on how long each was shown.
+        self._target_rng, self._noise_rng = rng.spawn(2)
+        self._given = list(np.reshape(settings.target, (-1, 3)))
+        self._stillness = Stillness()
+        self._next_frame = -math.inf
+        self.finished: FinishedTrial | None = None  # the latest
+        self.trial = 0  # how many have finished
+        self._next_target()
+
+    @property
+    def done(self) -> bool:
+        return 0 < self._settings.targets <= self.trial
+
+    def set_target(self, point: np.ndarray) -> None:
+        """Show this point at rest, in place of the present target."""
+        self._origin, self._velocity = point, np.zeros(3)
+        self._frames = self._good = 0
+
+    def frames_until(self, state: ArmState) -> list[Frame]:
+        """The frames that are due by the time of this state."""
+        period = 1 / self._settings.sensor_rate
+        still = self._stillness.update(state)
+        if abs(state.time - self._next_frame) > 1.0 + period:  # the first state, or a clock jump
+            self._next_frame = state.time
+        frames = []
+        while self._next_frame <= state.time:
+            frames.append(self.frame(self._next_frame))
+            self._next_frame += period
+            overtime = (self._frames - self._settings.observations) * period
+            settled = still or self._velocity.any() or overtime > LONGEST_WAIT
+            if self.trial < self._settings.targets and overtime >= 0 and settled:
+                self.finished = FinishedTrial(frames[-1].time, frames[-1].true, self.floor)
+                self.trial += 1
+                if not self.done:
+                    self._next_target()
+        return frames
+
+    def frame(self, time: float) -> Frame:
+        settings, rng = self._settings, self._noise_rng
+        true = self._origin + self._velocity * (self._frames / settings.sensor_rate)
+        self._frames += 1
+        if rng.random() < settings.dropouts:
+            return Frame(time, true, None)
+        if rng.random() < settings.outliers:
+            return Frame(time, true, true + rng.uniform(-OUTLIER_RANGE, OUTLIER_RANGE, 3))
+        self._good += 1
+        return Frame(time, true, true + settings.noise * rng.standard_normal(3))
+
+    @property
+    def floor(self) -> float:
+        """noise sqrt(dimensions / good observations); the end of a fitted line has twice that."""
+        at_rest = self._settings.noise * math.sqrt(self._arm.dimensions / max(self._good, 1))
+        return 2 * at_rest if self._velocity.any() else at_rest
+
+    def _next_target(self) -> None:
+        pose = self._arm.random_pose(self._target_rng)
+        self.set_target(self._given.pop(0) if self._given else self._arm.tip_position(pose))
+        if self._settings.drift:
+            self._velocity = self._settings.drift * self._drift_direction(pose)
+
+    def _drift_direction(self, pose: np.ndarray) -> np.ndarray:
+        """Toward the tool point of a pose between this one and home, so as to stay within reach."""
+        way = self._arm.tip_position((pose + self._arm.home) / 2) - self._origin
+        return way / max(float(np.linalg.norm(way)), 1e-9)
