@@ -1,0 +1,35 @@
+"""The feedback torque, with gains that suit any arm and state rate."""
+
+import numpy as np
+
+from arm_learning.arm.model import Arm
+from arm_learning.control.settings import ControllerSettings
+
+MAX_BANDWIDTH = 30.0  # [rad/s]
+BANDWIDTH_PER_HZ = 0.1  # a critically damped loop then survives 6 periods of delay
+OVERRIDE_DAMPING = 1.6
+
+
+class Feedback:
+    """tau = M(q) (w^2 e + 2 w e'), with e = reference - measured.
+
+    Scaling by the mass matrix gives every joint the same critically damped response of bandwidth
+    w, from a 3 kg m^2 shoulder to a 1e-4 kg m^2 wrist. With `kp` set it is tau = Kp e + Kd e'.
+    """
+
+    def __init__(self, arm: Arm, settings: ControllerSettings):
+        self._arm = arm
+        self._kp = arm.per_joint("kp", settings.kp) if settings.kp else None
+        self._kd = arm.per_joint("kd", settings.kd) if settings.kd else None
+
+    def torque(
+        self, position: np.ndarray, error: np.ndarray, error_rate: np.ndarray, period: float
+    ) -> np.ndarray:
+        mass = self._arm.mass_matrix(position)
+        if self._kp is None:
+            bandwidth = min(MAX_BANDWIDTH, BANDWIDTH_PER_HZ / period)
+            return mass.dot(bandwidth * bandwidth * error + 2 * bandwidth * error_rate)
+        kd = self._kd
+        if kd is None:
+            kd = OVERRIDE_DAMPING * np.sqrt(self._kp * mass.diagonal())
+        return self._kp * error + kd * error_rate

@@ -1,0 +1,83 @@
+"""Where the arm should be at each state, whatever its clock and its planner do."""
+
+import numpy as np
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.state import ArmState
+from arm_learning.arm.trajectory import Trajectory
+from arm_learning.control.splicing import splice, stop_along, stop_from
+from arm_learning.settings import InputError
+
+ASSUMED_PERIOD = 0.02  # [s] until two states have come; too long only makes the gains soft
+LONGEST_GAP = 0.1  # [s], or 5 periods: after that the arm may be anywhere
+STALLS_FORGIVEN = 2
+
+
+class Reference:
+    """Holds the first measured pose, then follows trajectories. It never jumps, except back onto
+    the arm itself when the states have been away.
+    """
+
+    def __init__(self, arm: Arm):
+        self._arm = arm
+        self.trajectory: Trajectory | None = None
+        self.time = 0.0  # [s]; runs on by itself while stamps stall
+        self.period = ASSUMED_PERIOD  # [s] between states, averaged
+        self.stopped = False
+        self.clock_faults = 0
+        self._newest_stamp = 0.0
+        self._periods_seen = 0
+        self._stalls = 0
+
+    @property
+    def moving(self) -> bool:
+        return self.trajectory is not None and self.time < self.trajectory.end
+
+    def follow(self, trajectory: Trajectory) -> None:
+        """Raises InputError, and keeps to the present trajectory, if this one is not safe."""
+        if self.trajectory is None or self.stopped or self._stalls > STALLS_FORGIVEN:
+            raise InputError(
+                "the controller is stopped" if self.stopped else "the arm's state is late"
+            )
+        self.trajectory = splice(self._arm, self.trajectory, trajectory, self.time)
+
+    def stop(self) -> None:
+        """Brake, hold, and refuse trajectories for as long as `stopped` stays set."""
+        self.stopped = True
+        self._brake()
+
+    def advance(self, state: ArmState) -> np.ndarray:
+        """Position, velocity and acceleration for this state, (3, n_joints)."""
+        elapsed = state.time - self._newest_stamp
+        gap = max(LONGEST_GAP, 5 * self.period)
+        if self.trajectory is None or abs(elapsed) > gap:
+            self.trajectory = self._restart(state)
+        elif elapsed <= 0.0:
+            self._stall()
+        else:
+            if self._stalls > STALLS_FORGIVEN:
+                self.trajectory = stop_from(self._arm, state)
+            self.time = self._newest_stamp = state.time
+            self._stalls = 0
+            self._periods_seen = min(self._periods_seen + 1, 50)
+            # The assumed period counts as a sample, so that a first burst cannot raise the gains.
+            self.period += (elapsed - self.period) / min(1 + self._periods_seen / 4, 10)
+        return self.trajectory.at(self.time)
+
+    def _restart(self, state: ArmState) -> Trajectory:
+        self.clock_faults += self.trajectory is not None
+        self.time = self._newest_stamp = state.time
+        self._stalls = 0
+        return stop_from(self._arm, state)
+
+    def _stall(self) -> None:
+        """A repeated or backward stamp. The arm is still live, so feedback must go on."""
+        self.time += self.period
+        self._stalls += 1
+        if self._stalls == STALLS_FORGIVEN + 1:
+            self.clock_faults += 1
+            self._brake()
+
+    def _brake(self) -> None:
+        if self.trajectory is not None:
+            self.trajectory = stop_along(self._arm, self.trajectory, self.time)
