@@ -3,7 +3,6 @@ from glob import glob
 from setuptools import find_packages, setup
 
 PACKAGE = "arm_learning"
-NODES = ("target_sensor", "planner", "controller", "plant", "monitor")
 ROS_WHEELS = [
     "ros-jazzy-rclpy[fastrtps]==7.1.6",
     "ros-jazzy-rosgraph-msgs==2.0.3",
@@ -24,6 +23,7 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
+        (f"lib/{PACKAGE}", glob("libexec/*")),
         (f"share/{PACKAGE}/launch", glob("launch/*.launch.py")),
         (f"share/{PACKAGE}/config", glob("config/*.*")),
         (f"share/{PACKAGE}/config/robots", glob("config/robots/*")),
@@ -32,7 +32,7 @@ setup(
         "matplotlib>=3.6",
         "numba>=0.58",
         "numpy>=1.26",
-        "pin>=2.7",
+        "pin>=3",
         "pyyaml>=6",
         "rich>=13",
         "scipy>=1.11",

@@ -20,7 +20,7 @@ USAGE = "\n".join(
         "usage: arm_learning COMMAND ...\n",
         *(f"  {line}" for line in COMMANDS.values()),
         "\n`arm_learning COMMAND --help` lists a command's settings.",
-        "Exit codes: 0 done or stopped cleanly, 1 goal missed, 2 bad input.",
+        "Exit codes: 0 done or stopped cleanly, 1 goal missed, 2 bad input, 3 a node failed.",
     ]
 )
 

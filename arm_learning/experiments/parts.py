@@ -1,0 +1,52 @@
+"""Building the parts of an arm scenario from its settings, for nodes and seeded loops alike."""
+
+import zlib
+
+import numpy as np
+
+from arm_learning.arm.display import displayable, to_xml
+from arm_learning.arm.model import Arm, load_arm
+from arm_learning.control.controller import Controller
+from arm_learning.experiments.arm_settings import ArmRunSettings
+from arm_learning.experiments.scenario import Layout, RunSettings
+from arm_learning.settings import InputError
+from arm_learning.simulation.gazebo import require_gazebo
+from arm_learning.simulation.plant import Plant, start_pose, true_arm
+
+
+def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
+    """Each part has its own stream, so it draws the same in a process of its own."""
+    return np.random.default_rng([settings.seed, zlib.crc32(part.encode())])
+
+
+def make_arm(settings: ArmRunSettings) -> Arm:
+    return load_arm(settings, settings.speed_share)
+
+
+def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller:
+    if not settings.simulated and settings.arm_compensates_gravity is None:
+        raise InputError(
+            "arm_compensates_gravity must be true or false for a real arm: true if it floats under "
+            "zero torque (UR, Franka, iiwa), false if it falls"
+        )
+    return Controller(arm, settings)
+
+
+def make_plant(arm: Arm, settings: ArmRunSettings) -> Plant:
+    if not settings.simulated:
+        raise InputError(f"backend {settings.backend} has no simulated plant")
+    rng = random_stream(settings, "plant")
+    return Plant(arm, settings, rng, settings.backend, bool(settings.arm_compensates_gravity))
+
+
+def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
+    """The controller, the plant if it is ours, and `nodes`. Refuses what those two would."""
+    make_controller(arm, settings)
+    if not settings.simulated:
+        return Layout(["controller", *nodes], arm.chain.base, holding_node="controller")
+    true_arm(arm, settings)
+    start_pose(arm, settings)
+    if settings.backend == "gazebo":
+        require_gazebo(arm)
+    description = to_xml(displayable(arm))
+    return Layout(["plant", "controller", *nodes], arm.chain.base, description, settings.gazebo_gui)

@@ -1,0 +1,55 @@
+"""The reach scenario in one seeded loop: the nodes' objects, without ROS and without waiting."""
+
+import contextlib
+import math
+
+from arm_learning.experiments.parts import make_arm, make_controller, make_plant
+from arm_learning.experiments.reach.parts import make_planner, make_sensor, take_probabilities
+from arm_learning.experiments.reach.record import ReachRecord
+from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.simulation.sensor import Frame
+
+
+class ReachLoop:
+    def __init__(self, settings: ReachSettings):
+        self.arm = make_arm(settings)
+        self.sensor = make_sensor(self.arm, settings)
+        self.planner = make_planner(self.arm, settings)
+        self.controller = make_controller(self.arm, settings)
+        self.plant = make_plant(self.arm, settings)
+        self.record = ReachRecord(self.arm, sensor_is_simulated=True)
+
+    def step(self) -> None:
+        """One joint state, through every part."""
+        state, trial = self.plant.state, self.sensor.trial
+        self.record.torque = self.controller.step(state)
+        self.record.add_state(state)
+        for frame in self.sensor.frames_until(state):
+            self._show(frame)
+        if self.sensor.finished is not None and self.sensor.trial > trial:
+            self.record.add_trial(self.sensor.finished)
+        trajectory = self.planner.plan(state)
+        if trajectory is not None:
+            self.controller.reference.follow(trajectory)
+        self.plant.step(self.record.torque)
+
+    def run(self, duration: float = math.inf) -> ReachRecord:
+        """Until the sensor has shown its targets, or for `duration` simulated seconds."""
+        end = self.plant.state.time + duration
+        while not self.sensor.done and self.plant.state.time < end:
+            self.step()
+        return self.record
+
+    def _show(self, frame: Frame) -> None:
+        self.record.true = frame.true
+        if frame.observed is not None:
+            estimate = self.planner.observe(frame.time, frame.observed)
+            if estimate is not None:
+                self.record.add_estimate(estimate.position, estimate.covariance)
+            self.record.add_probabilities(take_probabilities(self.planner))
+
+
+def simulate_reach(settings: ReachSettings) -> ReachRecord:
+    loop = ReachLoop(settings)
+    with contextlib.closing(loop.plant):
+        return loop.run()

@@ -1,0 +1,111 @@
+"""What happened in a reach, put together from what the topics carry."""
+
+import collections
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.state import ArmState
+from arm_learning.experiments.trace import Trace
+from arm_learning.simulation.sensor import FinishedTrial
+
+SUCCESS_FLOORS = 3.0
+SUCCESS_DISTANCE = 1e-3  # [m] is near enough even if the sensor has no noise
+SWEEPS_SHOWN = 300
+TIP_PERIOD, TIPS_KEPT = 0.02, 500  # [s]
+
+
+class Result(NamedTuple):
+    time: float  # [s] since the first state
+    target: list[float]  # [m]
+    error: float  # [m]
+    floor: float  # [m]
+
+    @property
+    def reached(self) -> bool:
+        return self.error <= max(SUCCESS_FLOORS * self.floor, SUCCESS_DISTANCE)
+
+
+class ReachRecord:
+    """With a simulated sensor, that says when a trial ends and what the truth was. Otherwise
+    errors are measured to the estimate, and a trial ends when that jumps.
+    """
+
+    def __init__(self, arm: Arm, sensor_is_simulated: bool):
+        self.arm, self.sensor_is_simulated = arm, sensor_is_simulated
+        self.trace = Trace(
+            [
+                *("time_s", "error_m", "standard_error_m"),
+                *(f"{point}_{axis}_m" for point in ("tip", "estimate", "true") for axis in "xyz"),
+                *(f"{kind}_{name}" for kind in ("position", "torque") for name in arm.joint_names),
+            ]
+        )
+        self.results: list[Result] = []
+        self.state: ArmState | None = None
+        self.torque = np.full(arm.n_joints, np.nan)
+        self.true = np.full(3, np.nan)
+        self.estimate, self.covariance = np.full(3, np.nan), np.full((3, 3), np.nan)
+        self.observations: collections.deque[np.ndarray] = collections.deque(maxlen=90)
+        self.tips: collections.deque[tuple[float, np.ndarray]] = collections.deque(maxlen=TIPS_KEPT)
+        self.probabilities = np.zeros((0, arm.n_joints, 3))  # of the first sweeps
+        self._start = 0.0
+
+    @property
+    def standard_error(self) -> float:
+        return math.sqrt(self.covariance.trace())
+
+    @property
+    def error(self) -> float:
+        """From the tool to the true target, or to the estimate if none is known [m]."""
+        target = self.true if np.isfinite(self.true).all() else self.estimate
+        return math.dist(self.tips[-1][1], target) if self.tips else math.nan
+
+    def add_state(self, state: ArmState) -> None:
+        if self.state is None:
+            self._start = state.time
+        self.state = state
+        time = state.time - self._start
+        if not self.tips or abs(time - self.tips[-1][0]) >= 0.999 * TIP_PERIOD:
+            tip = self.arm.tip_position(state.position)
+            self.tips.append((time, tip))
+            if self.trace.is_due(time):
+                scalars = [time, self.error, self.standard_error]
+                points = [tip, self.estimate, self.true]
+                self.trace.append(np.concatenate([scalars, *points, state.position, self.torque]))
+
+    def add_estimate(self, position: np.ndarray, covariance: np.ndarray) -> None:
+        uncertainty = self.standard_error + math.sqrt(covariance.trace())
+        if math.dist(position, self.estimate) > 4 * uncertainty + 0.01:
+            self.close_open_trial()
+        self.estimate, self.covariance = position, covariance
+
+    def add_probabilities(self, sweeps: np.ndarray) -> None:
+        if len(sweeps) and len(self.probabilities) < SWEEPS_SHOWN:
+            self.probabilities = np.concatenate([self.probabilities, sweeps])[:SWEEPS_SHOWN]
+
+    def add_trial(self, trial: FinishedTrial) -> None:
+        if self.tips:
+            time = trial.time - self._start
+            _, tip = min(self.tips, key=lambda sample: abs(sample[0] - time))
+            error = math.dist(tip, trial.true)
+            self.results.append(Result(time, trial.true.tolist(), error, trial.floor))
+
+    def close_open_trial(self) -> None:
+        """Score the present target of an external sensor."""
+        if not self.sensor_is_simulated and math.isfinite(self.error):
+            target = self.estimate.tolist()
+            self.results.append(Result(self.tips[-1][0], target, self.error, self.standard_error))
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "scenario": "reach",
+            "robot": self.arm.name,
+            "error_m": [result.error for result in self.results],
+            "floor_m": [result.floor for result in self.results],
+            "reached": [result.reached for result in self.results],
+            "target_m": [result.target for result in self.results],
+            "error_measured_to": "true target" if np.isfinite(self.true).all() else "estimate",
+            "duration_s": self.tips[-1][0] if self.tips else 0.0,
+        }

@@ -1,0 +1,48 @@
+"""A time series of bounded size, and `trace.csv`."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from arm_learning.storage import write_text
+
+
+class Trace:
+    """Rows whose first column is time. When it is full it drops every other row and from then on
+    samples half as often, so a run of any length fits and stays evenly covered.
+    """
+
+    def __init__(self, columns: Sequence[str], period: float = 0.02, capacity: int = 20_000):
+        self.columns = list(columns)
+        self._period = period
+        self._rows = np.empty((capacity, len(columns)))
+        self._count = 0
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self._rows[: self._count]
+
+    def is_due(self, time: float) -> bool:
+        return not self._count or abs(time - self._rows[self._count - 1, 0]) >= 0.999 * self._period
+
+    def append(self, row: Sequence[float] | np.ndarray) -> None:
+        if self._count == len(self._rows):
+            kept = self._rows[::2].copy()
+            self._rows[: len(kept)], self._count = kept, len(kept)
+            self._period *= 2
+        self._rows[self._count] = row
+        self._count += 1
+
+    def select(self, prefix: str) -> np.ndarray:
+        """The columns whose names start so, (rows, columns)."""
+        return self.rows[:, [name.startswith(prefix) for name in self.columns]]
+
+    def write(self, folder: Path) -> None:
+        """Start each column's name with our own word, so that no spreadsheet reads a formula."""
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerow(self.columns)
+        np.savetxt(text, self.rows, ["%.4f", *["%.7g"] * (len(self.columns) - 1)], ",")
+        write_text(folder / "trace.csv", text.getvalue().replace(",nan", ","))

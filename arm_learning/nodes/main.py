@@ -1,0 +1,106 @@
+"""The life of a node's process: settings, signals, spinning, and the exit code."""
+
+import gc
+import importlib
+import os
+import signal
+import sys
+import traceback
+from typing import Any
+
+from arm_learning.nodes.registry import NODES
+from arm_learning.settings import (
+    InputError,
+    one_line,
+    parse_assignments,
+    require_choice,
+    with_params_file,
+)
+
+
+def main(name: str, arguments: list[str]) -> int:
+    """Settings come as `name:=value` words, or as ROS parameters after `--ros-args`."""
+    # We own the signals, from before the slow imports: rclpy's handler would shut the context
+    # down before the arm could be stopped.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: signals.append(number))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from arm_learning.experiments.run_plan import BAD_INPUT, FAILED
+
+    try:
+        return _run(name, arguments, signals)
+    except InputError as error:
+        print(f"arm_learning: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except Exception:  # Python's own exit code, 1, would read as "goal missed"
+        traceback.print_exc()
+        return FAILED
+
+
+def _run(name: str, arguments: list[str], signals: list[int]) -> int:
+    import rclpy
+    from rclpy.experimental import EventsExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    from arm_learning.experiments.run_plan import discovery_environment
+    from arm_learning.experiments.scenario import find_scenario
+
+    require_choice("node", name, NODES)
+    module, _, class_name = NODES[name].partition(":")
+    node_class = getattr(importlib.import_module(module), class_name)
+    # rclpy.init would read our bare name:=value words as remappings.
+    split = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
+    ros_arguments = arguments[split:]
+    values = _ros_parameters(name, ros_arguments) | parse_assignments(arguments[:split])
+    settings = find_scenario(values.pop("scenario", node_class.SCENARIO)).settings.from_values(
+        values
+    )
+
+    os.environ.update(discovery_environment(settings))
+    rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = node_class(name, settings)
+        node.signals = signals
+        executor = EventsExecutor()
+        executor.add_node(node)
+        gc.freeze()  # a full collection of all that was imported would stall a control step
+        try:
+            while not node.exit_code.done():  # with no timeout, rclpy 7.1.6 spins and runs nothing
+                executor.spin_until_future_complete(node.exit_code, timeout_sec=1.0)
+        finally:
+            node.close()
+            executor.shutdown()
+            node.destroy_node()
+        return int(node.exit_code.result())
+    finally:
+        rclpy.try_shutdown()
+
+
+def _ros_parameters(name: str, ros_arguments: list[str]) -> dict[str, Any]:
+    """Settings decide a node's namespace and discovery range, so they are needed before it exists.
+    A short-lived node that discovers nothing reads them as ROS would."""
+    if not {"-p", "--param", "--params-file"} & set(ros_arguments):
+        return {}
+    import rclpy
+    from rclpy.impl.implementation_singleton import rclpy_implementation
+
+    variable, context = "ROS_AUTOMATIC_DISCOVERY_RANGE", rclpy.Context()
+    users_range, os.environ[variable] = os.environ.get(variable, "SUBNET"), "OFF"
+    try:
+        context.init(ros_arguments, initialize_logging=False)
+    except (rclpy_implementation.RCLError, rclpy_implementation.UnknownROSArgsError) as error:
+        raise InputError(f"cannot read --ros-args: {one_line(error)}") from None
+    finally:
+        os.environ[variable] = users_range
+    probe = rclpy.create_node(
+        name,
+        context=context,
+        enable_rosout=False,
+        automatically_declare_parameters_from_overrides=True,
+    )
+    values = {key: probe.get_parameter(key).value for key in probe.get_parameters_by_prefix("")}
+    probe.destroy_node()
+    context.shutdown()
+    ros_own = ("use_sim_time", "start_type_description_service", "qos_overrides")
+    return with_params_file({k: v for k, v in values.items() if not k.startswith(ros_own)})

@@ -1,0 +1,74 @@
+"""The simulated sensor's node."""
+
+import time
+
+import numpy as np
+from geometry_msgs.msg import PointStamped
+
+from arm_learning.arm.state import ArmState
+from arm_learning.experiments.reach.parts import make_sensor
+from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.nodes.arm_node import ArmNode
+from arm_learning.nodes.messages import point_in_frame, point_message
+from arm_learning.settings import InputError
+
+LONGEST_WAIT = 10.0  # [s] for a planner and monitor of ours, before serving whoever is there
+
+
+class TargetSensorNode(ArmNode):
+    def __init__(self, name: str, settings: ReachSettings):
+        super().__init__(name, settings)
+        self._sensor = make_sensor(self.arm, settings)
+        self._observed = self.create_publisher(PointStamped, "target/observed", 200)
+        self._true = self.create_publisher(PointStamped, "target/true", 10)
+        self.create_subscription(PointStamped, "clicked_point", self._on_click, 1)
+        self._created, self._showing = time.monotonic(), False
+        self._ready = {"planner": False, "monitor": False}
+        self._planner_is_there = False
+        self.subscribe_status(self._on_status)
+
+    def _on_status(self, role: str, phase: str, _: dict[str, str]) -> None:
+        if role in self._ready:
+            self._ready[role] = phase != "preparing"
+            self._planner_is_there |= role == "planner"
+
+    def _on_click(self, message: PointStamped) -> None:
+        try:
+            point = point_in_frame(message, self.frame)
+            if not np.isfinite(point).all():
+                raise InputError("it is not finite")
+            self._sensor.set_target(point)
+        except InputError as error:
+            self.warn_rarely("click", f"ignored a clicked point: {error}")
+
+    def on_tick(self) -> None:
+        if not self._showing:
+            waited = time.monotonic() - self._created
+            alone = waited > LONGEST_WAIT and not self._planner_is_there
+            planner_ready = self._ready["planner"] and (
+                self._ready["monitor"] or waited > LONGEST_WAIT
+            )
+            self._showing = alone or (planner_ready and self._observed.get_subscription_count() > 0)
+            if waited > LONGEST_WAIT / 2 and not self._planner_is_there:
+                self.warn_rarely(
+                    "planner", f"waiting for a planner on {self.resolve_topic_name('status')}"
+                )
+
+    def on_state(self, state: ArmState) -> None:
+        if not self._showing or self.stopping_since is not None:
+            return
+        frames = self._sensor.frames_until(state)
+        for frame in frames:
+            self._true.publish(point_message(frame.time, self.frame, frame.true))
+            if frame.observed is not None:
+                self._observed.publish(point_message(frame.time, self.frame, frame.observed))
+        if frames:
+            self._publish_trial()
+
+    def _publish_trial(self) -> None:
+        sensor, last = self._sensor, self._sensor.finished
+        result = {}
+        if last is not None:
+            result = {"end_s": last.time, "true_m": last.true.tolist(), "floor_m": last.floor}
+        phase = "done" if sensor.done else "observing"
+        self.set_status(phase, trial=sensor.trial, done=sensor.done, **result)
