@@ -1,5 +1,7 @@
 """Any Gymnasium environment with a vector observation, as a task without a model."""
 
+import difflib
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import gymnasium
@@ -8,8 +10,23 @@ from gymnasium import spaces
 
 from arm_learning.learners.task import Continuous, Discrete, Step, Task
 from arm_learning.settings import InputError, one_line
+from arm_learning.tasks.registry import TASKS
 
 DEFAULT_HORIZON = 1000  # [steps] for an environment that sets no limit of its own
+
+# One set for every environment: inputs are standardised, and the mean does not depend on the
+# reward's unit.
+_DEFAULTS = {
+    "method": "fitted_q",
+    "discount": 0.99,
+    "kernel": "matern",
+    "scale_inputs": True,
+    "novelty": 0.003,
+    "action_similarity": 0.9,
+    "warmup": 200,
+}
+_FITTED_Q = {"noise_std": 0.1, "max_size": 200, "epsilon": 0.05}
+_ON_POLICY = {"noise_std": 0.5, "max_size": 300, "keep": 0.95, "batch": 1}
 
 
 class GymTask(Task):
@@ -26,11 +43,17 @@ class GymTask(Task):
         self.actions = _actions(name, first.action_space)
         self.horizon = (first.spec and first.spec.max_episode_steps) or DEFAULT_HORIZON
 
+    @classmethod
+    def training_defaults(cls, method: str | None) -> Mapping[str, Any]:
+        return _DEFAULTS | (_FITTED_Q if method in (None, "fitted_q") else _ON_POLICY)
+
     def _make(self) -> gymnasium.Env:
         try:
             return gymnasium.make(self._name, disable_env_checker=True)
         except (gymnasium.error.Error, ImportError, ValueError) as error:
-            raise InputError(f"cannot make the task {self._name!r}: {one_line(error)}") from None
+            close = difflib.get_close_matches(self._name, TASKS, n=1, cutoff=0.7)
+            cause = f"did you mean {close[0]}?" if close else one_line(error)
+            raise InputError(f"cannot make the task {self._name!r}: {cause}") from None
 
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
         self._copies += [self._make() for _ in range(count - len(self._copies))]

@@ -1,27 +1,52 @@
 """Our tasks by Gymnasium id. A task's module is imported only when that task is used."""
 
+import importlib.util
 import pkgutil
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from arm_learning.learners.task import Task
-from arm_learning.settings import require_choice
+from arm_learning.settings import InputError, require_choice
+
+if TYPE_CHECKING:
+    from arm_learning.learners.task import Task
 
 # id: "module:subclass of Task"
 TASKS: dict[str, str] = {
     # One line a task.
+    "OctopusFixed-v0": "arm_learning.tasks.octopus.one_goal:Fixed",
+    "OctopusTip-v0": "arm_learning.tasks.octopus.one_goal:Tip",
+    "OctopusAnyGoal-v0": "arm_learning.tasks.octopus.ring:AnyGoal",
+    "OctopusChase-v0": "arm_learning.tasks.octopus.ring:Chase",
+    "OctopusFetch-v0": "arm_learning.tasks.octopus.ring:Fetch",
 }
 
 GYM_PREFIX = "arm_learning.tasks.gym:"  # makes `gymnasium.make` import the registrations
 
 
-def task_type(name: str) -> type[Task]:
+def task_type(name: str) -> type["Task"]:
     require_choice("task", name, TASKS)
     found: type[Task] = pkgutil.resolve_name(TASKS[name])
     return found
 
 
-def make_task(name: str, values: Mapping[str, Any] | None = None) -> Task:
+def make_task(name: str, values: Mapping[str, Any] | None = None) -> "Task":
     """One of our tasks, with `values` for its settings."""
     kind = task_type(name)
     return kind(kind.settings_type.from_values(values or {}))
+
+
+def any_task_type(name: str) -> type["Task"]:
+    """The class of one of our tasks, or the one that stands for any other Gymnasium id."""
+    if name in TASKS:
+        return task_type(name)
+    if importlib.util.find_spec("gymnasium") is None:
+        raise InputError(f"the task {name!r} needs Gymnasium: pip install gymnasium")
+    from arm_learning.tasks.gym_task import GymTask
+
+    return GymTask
+
+
+def make_any_task(name: str, values: Mapping[str, Any]) -> "Task":
+    if name in TASKS:
+        return make_task(name, values)
+    return any_task_type(name)(name)

@@ -230,7 +230,9 @@ class GPTD:
         if prior_mean is None and saved.metadata.get("prior_mean", 0.0) is None:
             raise InputError(f"{path} was learned with a function as prior_mean; pass it to load")
         with intact(path):
-            values = saved.metadata | ({} if prior_mean is None else {"prior_mean": prior_mean})
+            values = dict(saved.metadata)
+            if prior_mean is not None:
+                values["prior_mean"] = prior_mean
             learner = cls(described_kernel(values.pop("kernel")), **values)
             learner.restore(saved.arrays)
         return learner

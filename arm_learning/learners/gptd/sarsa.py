@@ -55,7 +55,7 @@ class GPSARSA:
 
     def expansion(self) -> tuple[np.ndarray, np.ndarray]:
         """States (m, d) and weights (m, k): Q(s, .) = prior + kernel(s, states) weights."""
-        pairs = self.gp.dictionary.points
+        pairs = self.gp.dictionary.points if len(self) else np.zeros((0, 1))
         similarities = self.kernel.between_actions(pairs[:, -1], self.actions)
         return pairs[:, :-1], self.gp.coefficients[:, None] * similarities
 

@@ -1,0 +1,83 @@
+"""From a task's name and a user's values to everything that a training run is told.
+
+A value comes from the first of these that has it: the user, the run being resumed, the task's
+`training_defaults`, the declaration.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from arm_learning.experiments.training.settings import RunSettings
+from arm_learning.learners.learner import Learner
+from arm_learning.learners.methods import learner_type
+from arm_learning.learners.task import Task
+from arm_learning.settings import InputError, Settings, declarations
+from arm_learning.tasks.registry import GYM_PREFIX, any_task_type, make_any_task
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    task_name: str
+    settings: Any  # those of the run, the method and the task, in one group
+
+    def new_task(self) -> Task:
+        return make_any_task(self.task_name, self.task_values)
+
+    def new_learner(self, rng: np.random.Generator) -> Learner:
+        kind = learner_type(self.settings.method)
+        return kind(self.new_task(), kind.settings_type(**self._values(kind.settings_type)), rng)
+
+    @property
+    def task_values(self) -> dict[str, Any]:
+        return self._values(any_task_type(self.task_name).settings_type)
+
+    def _values(self, group: type[Settings]) -> dict[str, Any]:
+        return {k: v for k, v in self.settings.to_values().items() if k in declarations(group)}
+
+
+def settings_group(task_name: str, method: str | None = None) -> type[Settings]:
+    """Every setting of this task and method, with the task's defaults in place."""
+    task = any_task_type(task_name.removeprefix(GYM_PREFIX))
+    method = method or task.training_defaults(None).get("method", RunSettings.method)
+    defaults = {**task.training_defaults(method), "method": method}
+    groups = (RunSettings, learner_type(method).settings_type, task.settings_type)
+    found = {field.name: field for group in groups for field in dataclasses.fields(group)}
+    fields = [
+        (
+            name,
+            f.type,
+            dataclasses.field(default=defaults.get(name, f.default), metadata=f.metadata),
+        )
+        for name, f in found.items()
+    ]
+    return dataclasses.make_dataclass(
+        "TrainSettings", fields, bases=(Settings,), frozen=True, kw_only=True
+    )
+
+
+def make_plan(task_name: str, values: Mapping[str, Any]) -> Plan:
+    group = settings_group(task_name, values.get("method"))
+    return Plan(task_name.removeprefix(GYM_PREFIX), group.from_values(values))
+
+
+def resumed_plan(task_name: str, values: Mapping[str, Any], earlier: Plan, steps_left: int) -> Plan:
+    """Unless told otherwise, finish the earlier run's steps, or if it did, take as many again."""
+    old = earlier.settings.to_values()
+    kept = {name: value for name, value in old.items() if name not in ("out", "episodes")}
+    for name, was, now in [
+        ("task", earlier.task_name, task_name.removeprefix(GYM_PREFIX)),
+        ("method", old["method"], values.get("method", old["method"])),
+    ]:
+        _require_same(name, was, now)
+    plan = make_plan(task_name, kept | {"steps": steps_left or old["steps"]} | dict(values))
+    for name in learner_type(old["method"]).fixed_settings:
+        _require_same(name, old.get(name), plan.settings.to_values().get(name))
+    return plan
+
+
+def _require_same(name: str, was: object, now: object) -> None:
+    if was != now:
+        raise InputError(f"load: that run's {name} is {was}, and resuming cannot make it {now}")

@@ -1,0 +1,91 @@
+"""A policy in a model file, with all that it needs to act.
+
+The metadata has "task" (name, settings and spaces) and "policy" (kind and plain values), whose
+arrays are under "policy.". Reading one imports no module that the file names.
+"""
+
+import pkgutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from arm_learning.learners.checks import finite
+from arm_learning.learners.learner import Policy
+from arm_learning.learners.methods import POLICIES
+from arm_learning.learners.saving import intact, nested, part
+from arm_learning.learners.task import Continuous, Discrete, Task
+from arm_learning.settings import InputError
+from arm_learning.storage import SavedModel, load_model
+from arm_learning.tasks.registry import TASKS, make_task
+
+KIND = "policy"
+
+
+class _Spaces(Task):
+    """All that a policy needs of someone else's environment, which need not be installed."""
+
+    has_model: ClassVar[bool] = False
+
+    def __init__(self, description: Mapping[str, Any]):
+        super().__init__()
+        self.observation_size, actions = (
+            int(description["observation_size"]),
+            description["actions"],
+        )
+        if "count" in actions:
+            self.actions = Discrete(int(actions["count"]))
+        else:
+            self.actions = Continuous(*(finite(end, actions[end]) for end in ("low", "high")))
+
+    def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return np.zeros((count, self.observation_size))
+
+
+def saved_policy(policy: Policy, task_name: str) -> SavedModel:
+    arrays, values = policy.saved()
+    task = {
+        "name": task_name,
+        "registered": task_name in TASKS,
+        "settings": policy.task.settings.to_values(),
+        "observation_size": policy.task.observation_size,
+        "actions": vars(policy.task.actions),
+    }
+    metadata = {"task": task, "policy": {"kind": policy.kind, "values": values}}
+    return SavedModel(KIND, nested("policy", arrays), metadata)
+
+
+def restored_policy(saved: SavedModel, path: str | Path, task: Task | None = None) -> Policy:
+    """The policy in `saved`, acting on the task that it was trained on or on `task`."""
+    with intact(path):
+        own, kind = saved.metadata["task"], saved.metadata["policy"]["kind"]
+        ours, name = own["registered"], own["name"]
+        unknown = kind if kind not in POLICIES else name if ours and name not in TASKS else None
+    if unknown:
+        raise InputError(f"{path} needs {unknown!r}, which this release of arm_learning lacks")
+    if task is None and ours:
+        task = make_task(name, own.get("settings"))
+    with intact(path):
+        trained_on = _Spaces(own)
+    task = task or trained_on
+    if _shapes(task) != _shapes(trained_on):
+        raise InputError(f"{path} was trained with {_shapes(trained_on)}, not {_shapes(task)}")
+    with intact(path):
+        arrays = part("policy", saved.arrays)
+        for label, array in arrays.items():
+            finite(label, array)
+        values = saved.metadata["policy"]["values"]
+        policy: Policy = pkgutil.resolve_name(POLICIES[kind]).restored(task, arrays, values)
+        finite("its action", policy.actions(task.start(1, np.random.default_rng(0))))
+    return policy
+
+
+def _shapes(task: Task) -> str:
+    space = task.actions
+    count = f"{space.count} discrete" if isinstance(space, Discrete) else f"{space.low.size} real"
+    return f"{task.observation_size} observations and {count} actions"
+
+
+def load_policy(path: str | Path) -> Policy:
+    return restored_policy(load_model(path, KIND), path)

@@ -1,0 +1,117 @@
+"""`train`: a trainer at work in a run folder."""
+
+import csv
+import dataclasses
+import io
+import itertools
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from arm_learning import storage
+from arm_learning.experiments.training.checkpoint import make_trainer, save_checkpoint
+from arm_learning.experiments.training.policy_file import saved_policy
+from arm_learning.experiments.training.scoring import Score, Stream, score_beside_baselines
+from arm_learning.experiments.training.trainer import Snapshot, Trainer
+from arm_learning.learners.learner import Policy
+from arm_learning.progress import Progress
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    policy: Policy  # the best snapshot
+    scores: dict[str, Score]  # its own ("learned") and the baselines', on fresh starts
+    summary: dict[str, Any]
+
+
+def train(task_name: str, values: Mapping[str, Any]) -> Outcome:
+    """Train with the settings `values`, and fill the run folder. Ctrl-C ends the training early."""
+    trainer = make_trainer(task_name, values)
+    try:
+        snapshots = trainer.snapshots()
+        # A task that cannot run fails at its first snapshot, before anything is written.
+        first = [] if trainer.history else [next(snapshots)]
+        label = trainer.plan.task_name.rpartition(":")[2].replace("/", "-")
+        folder = storage.make_run_folder(trainer.settings.out, label)
+        with Progress(f"training {label}", trainer.learner.budget) as progress:
+            _set_aside_other_run(folder, trainer.settings.load, progress)
+            storage.write_settings(folder, trainer.settings)
+            interrupted = _save_each(itertools.chain(first, snapshots), trainer, folder, progress)
+        return finish(trainer, folder, interrupted)
+    finally:
+        trainer.close()
+
+
+def _set_aside_other_run(folder: Path, load: str, progress: Progress) -> None:
+    """Naming an old run's folder again must not cost what that run learned."""
+    model, loaded = folder / storage.MODEL_FILE, Path(load).expanduser().resolve()
+    if not model.exists() or (load and loaded in (folder.resolve(), model.resolve())):
+        return
+    aside = next(p for n in itertools.count(1) if not (p := folder / f"earlier-{n}").exists())
+    aside.mkdir()
+    for name in ("settings.yaml", "summary.json", "trace.csv", "report.html", "snapshots", model):
+        if (path := folder / name).exists():
+            path.rename(aside / path.name)
+    progress.say(f"moved the run that was in {folder} to {aside}")
+
+
+def _save_each(
+    snapshots: Iterable[tuple[Policy, Snapshot]], trainer: Trainer, folder: Path, progress: Progress
+) -> bool:
+    """Returns whether the user interrupted. Work since the last snapshot is then dropped."""
+    (folder / "snapshots").mkdir(exist_ok=True)
+    save_checkpoint(folder, trainer)
+    try:
+        for policy, snapshot in snapshots:
+            save_checkpoint(folder, trainer)
+            model = saved_policy(policy, trainer.plan.task_name)
+            storage.save_model(folder / "snapshots" / f"{snapshot.steps}.npz", model)
+            storage.write_text(folder / "trace.csv", _trace(trainer.history))
+            progress.update(snapshot.steps, f"{snapshot.steps} steps, {snapshot.score}")
+    except KeyboardInterrupt:
+        progress.say(f"stopped; resume with load:={folder}")
+        return True
+    return False
+
+
+def _row(snapshot: Snapshot) -> dict[str, Any]:
+    row = dataclasses.asdict(snapshot)
+    score = row.pop("score")
+    return row | {name: score[name] for name in score if name not in ("episodes", "steps")}
+
+
+def _trace(history: list[Snapshot]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(_row(history[0])), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(map(_row, history))
+    return text.getvalue()
+
+
+def finish(trainer: Trainer, folder: Path, interrupted: bool = False) -> Outcome:
+    """Score the best snapshot on starts that chose nothing, and write the summary and report."""
+    from arm_learning.experiments.training.report import training_report
+
+    assert trainer.best is not None
+    (policy, best), last, settings = trainer.best, trainer.history[-1], trainer.settings
+    task = trainer.judge
+    scores = score_beside_baselines(
+        task, policy.actions, settings.fresh, Stream.FINAL, settings.seed
+    )
+    summary = {
+        "task": trainer.plan.task_name,
+        "method": settings.method,
+        "interrupted": interrupted,
+        "goal_met": trainer.goal_met if trainer.has_goal else None,
+        "steps": last.steps,
+        "episodes": last.episodes,
+        "training_cpu_s": last.training_cpu_s,
+        "evaluation_steps": trainer.evaluation_steps + sum(s.steps for s in scores.values()),
+        "best": _row(best),
+        "fresh": {name: dataclasses.asdict(each) for name, each in scores.items()},
+    }
+    storage.write_json(folder / "summary.json", summary)
+    storage.write_text(folder / "trace.csv", _trace(trainer.history))
+    training_report(trainer, scores).write(folder)
+    return Outcome(folder, policy, scores, summary)

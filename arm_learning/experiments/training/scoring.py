@@ -1,0 +1,86 @@
+"""Scoring a policy on whole episodes."""
+
+import dataclasses
+import enum
+from collections.abc import Sequence
+
+import numpy as np
+
+from arm_learning.learners.episodes import Episode, play
+from arm_learning.learners.task import Act, Task
+
+LANES = 250  # most episodes run side by side
+
+
+class Stream(enum.IntEnum):
+    """Separate random numbers for each use, so that no score sees a start that was learned on."""
+
+    TRAINING, POOL, CONFIRMATION, FINAL, EVALUATION = range(5)
+
+    def rng(self, *seed: int) -> np.random.Generator:
+        return np.random.default_rng([self.value, *seed])
+
+
+@dataclasses.dataclass(frozen=True)
+class Score:
+    episodes: int
+    steps: int  # over all of them
+    mean_return: float  # undiscounted
+    return_error: float  # standard error of that mean
+    success_rate: float | None  # None where the task has no goal
+    steps_to_goal: float | None  # mean of the episodes that reached it
+
+    @classmethod
+    def of(cls, outcomes: Sequence[tuple[float, int, bool | None]]) -> "Score":
+        """From each episode's return, length and success."""
+        returns, lengths, successes = zip(*outcomes, strict=True)
+        wins = [length for length, won in zip(lengths, successes, strict=True) if won]
+        count, has_goal = len(returns), any(won is not None for won in successes)
+        return cls(
+            count,
+            sum(lengths),
+            float(np.mean(returns)),
+            float(np.std(returns) / np.sqrt(max(count - 1, 1))),
+            len(wins) / count if has_goal else None,
+            float(np.mean(wins)) if wins else None,
+        )
+
+    @property
+    def rank(self) -> tuple[float, float]:
+        return self.success_rate or 0.0, self.mean_return
+
+    def meets(self, goal_return: float | None, goal_success: float | None) -> bool:
+        earns = goal_return is None or self.mean_return >= goal_return
+        return earns and (self.success_rate or 0.0) >= (goal_success or 0.0)
+
+    def __str__(self) -> str:
+        text = f"return {self.mean_return:.2f} +- {self.return_error:.2f}"
+        if self.success_rate is not None:
+            text += f", success {self.success_rate:.1%}"
+        if self.steps_to_goal is not None:
+            text += f", {self.steps_to_goal:.2f} steps to goal"
+        return text
+
+
+def _outcome(episode: Episode) -> tuple[float, int, bool | None]:
+    return float(episode.rewards.sum()), len(episode.rewards), episode.success
+
+
+def score(task: Task, act: Act, count: int, rng: np.random.Generator) -> Score:
+    """Run `count` episodes. Generators in the same state give the same starts to any policy."""
+    sizes = [min(LANES, count - start) for start in range(0, count, LANES)]
+    batches = zip(sizes, rng.spawn(len(sizes)), strict=True)
+    return Score.of([_outcome(e) for size, own in batches for e in play(task, act, size, own)])
+
+
+def score_beside_baselines(
+    task: Task, act: Act, count: int, stream: Stream, seed: int
+) -> dict[str, Score]:
+    """The scores of "learned", "random" and the task's own baselines, from the same starts."""
+    chance = np.random.default_rng(seed)
+    policies: dict[str, Act] = {
+        "learned": act,
+        "random": lambda observations: task.actions.sample(len(observations), chance),
+        **task.baselines(),
+    }
+    return {name: score(task, each, count, stream.rng(seed)) for name, each in policies.items()}

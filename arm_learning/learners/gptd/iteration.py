@@ -1,0 +1,45 @@
+"""Policy iteration with a GPTD critic: play a batch, condition on it, improve."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from arm_learning.learners.episodes import Episode
+from arm_learning.learners.gptd.critics import ActionCritic, StateCritic, looks_ahead
+from arm_learning.learners.gptd.inputs import Inputs
+from arm_learning.learners.gptd.kernel_learner import KernelLearner
+from arm_learning.learners.methods import IterationSettings
+from arm_learning.learners.saving import Arrays, nested, part
+from arm_learning.learners.task import Task
+from arm_learning.settings import Settings
+
+
+class PolicyIteration(KernelLearner):
+    settings_type: ClassVar[type[Settings]] = IterationSettings
+
+    def __init__(self, task: Task, settings: IterationSettings, rng: np.random.Generator):
+        super().__init__(task, settings, rng)
+        self.critic = self._new_critic()
+
+    def _new_critic(self) -> Any:
+        kind = StateCritic if looks_ahead(self.task, self.settings) else ActionCritic
+        return kind(self.inputs, self.settings, self.task.actions.choices(self.settings.levels))
+
+    def _absorb(self, episodes: list[Episode]) -> None:
+        if not self.dictionary_size:  # once there are entries, their scale must stay as it is
+            self._scale_inputs(np.concatenate([episode.observations for episode in episodes]))
+            self.critic = self._new_critic()
+        self.critic.gp.forget(self.settings.keep)
+        self.critic.absorb(episodes, self._explore)
+
+    @property
+    def dictionary_size(self) -> int:
+        return len(self.critic.gp)
+
+    def arrays(self) -> Arrays:
+        return self.inputs.arrays() | nested("critic", self.critic.gp.arrays())
+
+    def restore(self, arrays: Arrays) -> None:
+        self.inputs = Inputs.restored(self.task, arrays)
+        self.critic = self._new_critic()
+        self.critic.gp.restore(part("critic", arrays))

@@ -1,0 +1,101 @@
+"""The learning methods by name, and their settings. Nothing heavy is imported until one is used."""
+
+import dataclasses
+import pkgutil
+from typing import TYPE_CHECKING
+
+from arm_learning.settings import Settings, require_choice, setting
+
+if TYPE_CHECKING:
+    from arm_learning.learners.learner import Learner
+
+# method: "module:subclass of Learner"
+METHODS = {
+    "epsilon_greedy": "arm_learning.learners.gptd.optimistic:EpsilonGreedy",
+    "softmax": "arm_learning.learners.gptd.optimistic:Softmax",
+    "interval": "arm_learning.learners.gptd.optimistic:IntervalEstimation",
+    "actor_critic": "arm_learning.learners.gptd.actor_critic:ActorCritic",
+    "fitted_q": "arm_learning.learners.gptd.fitted_q:FittedQ",
+}
+
+# Policy.kind: "module:subclass of Policy". Model files name these kinds: never remove one.
+POLICIES = {
+    "look_ahead": "arm_learning.learners.gptd.policies:LookAheadPolicy",
+    "action_value": "arm_learning.learners.gptd.policies:ActionValuePolicy",
+    "actor": "arm_learning.learners.gptd.policies:ActorPolicy",
+}
+
+
+def learner_type(method: str) -> type["Learner"]:
+    require_choice("method", method, METHODS)
+    found: type[Learner] = pkgutil.resolve_name(METHODS[method])
+    return found
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class KernelMethodSettings(Settings):
+    discount: float = setting(0.9, "weight of a reward one step later", low=0, high=1)
+    kernel: str = setting(
+        "gaussian", "prior covariance of values", choices=("gaussian", "matern", "polynomial")
+    )
+    length_scale: float = setting(1.0, "distance over which values change", low=1e-6, high=1e6)
+    scale_inputs: bool = setting(
+        False, "measure length_scale in spreads of the states seen, not in the task's units"
+    )
+    variance: float = setting(1.0, "prior variance of a value", unit="reward^2", low=1e-9, high=1e9)
+    prior_mean: float = setting(0.0, "prior mean of a value", unit="reward", low=-1e9, high=1e9)
+    noise_std: float = setting(0.3, "noise on what is learned", unit="reward", low=1e-4, high=1e9)
+    novelty: float = setting(
+        0.02,
+        "share of the prior variance that a state must add to join the dictionary",
+        low=1e-8,
+        high=1,
+    )
+    max_size: int = setting(1000, "most entries in the dictionary", low=1, high=8000)
+    action_similarity: float = setting(
+        0.5, "prior correlation between two actions' values, without look-ahead", low=0, high=0.999
+    )
+    levels: int = setting(3, "values to choose from for each continuous action", low=2, high=64)
+    epsilon: float = setting(0.1, "share of random actions while learning", low=0, high=1)
+    warmup: int = setting(0, "random steps before the first update", low=0)
+    batch: int = setting(1, "episodes played side by side", low=1, high=4096)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class IterationSettings(KernelMethodSettings):
+    transitions: str = setting(
+        "stochastic", "the GPTD model", choices=("stochastic", "deterministic")
+    )
+    look_ahead: bool | None = setting(
+        None, "choose actions by the task's model, else by GPSARSA; by default, if it has one"
+    )
+    keep: float = setting(1.0, "weight that older data keep at each update", low=0.01, high=1)
+    temperature: float = setting(0.5, "softmax: how random choices are", unit="reward", low=1e-9)
+    optimism: float = setting(1.0, "interval: standard deviations added to each value", low=0)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ActorCriticSettings(IterationSettings):
+    keep: float = setting(0.97, "weight that older data keep at each update", low=0.01, high=1)
+    batch: int = setting(16, "episodes played side by side", low=1, high=4096)
+    hidden: tuple[int, ...] = setting((64, 64), "sizes of the actor's layers", low=1, high=1024)
+    learning_rate: float = setting(2e-3, "the actor's step, which anneals to 0", low=0, high=1)
+    actor_steps: int = setting(30, "the actor's steps at each update", low=1)
+    entropy: float = setting(0.3, "bonus for a discrete actor's doubt", unit="reward", low=0)
+    action_noise: float = setting(0.3, "a continuous actor's noise, in half ranges", low=0, high=2)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class FittedQSettings(KernelMethodSettings):
+    period: int = setting(200, "fewest steps between fits", low=1)
+    growth: float = setting(0.1, "steps between fits, as a share of those so far", low=0, high=10)
+    sweeps: int = setting(50, "Bellman backups in each fit", low=1)
+    advantage: float = setting(
+        0.7, "share of its gap to the best by which an action's target is lowered", low=0, high=0.99
+    )
+    memory: int = setting(50_000, "latest steps kept for replay", low=10, high=1_000_000)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class AnyMethodSettings(FittedQSettings, ActorCriticSettings):
+    """Every setting above, for the help and the reference page."""
