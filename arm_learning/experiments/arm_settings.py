@@ -26,11 +26,16 @@ class ArmRunSettings(PlantSettings, ControllerSettings, ArmSettings, RunSettings
         high=1,
     )
     gazebo_gui: bool = setting(False, "Watch backend gazebo in Gazebo's own window")
+    published: bool = setting(
+        False, "Use each learner's published form, for comparison; in simulation only"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.gazebo_gui and self.backend != "gazebo":
             raise InputError(f"gazebo_gui needs backend gazebo, got {self.backend}")
+        if self.published and not self.simulated:
+            raise InputError(f"published is for simulation only, but backend is {self.backend}")
 
     @property
     def simulated(self) -> bool:

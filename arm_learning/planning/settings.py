@@ -14,9 +14,6 @@ class PlannerSettings(Settings):
     automata_rate: float | None = setting(
         None, "An automaton's learning rate; by default the scheme's own", low=0, high=1
     )
-    published: bool = setting(
-        False, "Use each learner's published form, for comparison; in simulation only"
-    )
     published_step: float = setting(
         0.02, "The fixed joint step of the published automata", unit="rad", low=1e-5, high=0.5
     )

@@ -17,11 +17,6 @@ class ReachSettings(SensorSettings, PlannerSettings, ArmRunSettings):
         choices=("simulated", "external"),
     )
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.published and not self.simulated:
-            raise InputError(f"published is for simulation only, but backend is {self.backend}")
-
     @property
     def sensor_is_simulated(self) -> bool:
         return self.simulated if self.sensor is None else self.sensor == "simulated"
