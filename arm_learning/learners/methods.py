@@ -16,6 +16,7 @@ METHODS = {
     "interval": "arm_learning.learners.gptd.optimistic:IntervalEstimation",
     "actor_critic": "arm_learning.learners.gptd.actor_critic:ActorCritic",
     "fitted_q": "arm_learning.learners.gptd.fitted_q:FittedQ",
+    "value_gradient": "arm_learning.learners.gptd.value_gradient:ValueGradient",
 }
 
 # Policy.kind: "module:subclass of Policy". Model files name these kinds: never remove one.
@@ -23,6 +24,7 @@ POLICIES = {
     "look_ahead": "arm_learning.learners.gptd.policies:LookAheadPolicy",
     "action_value": "arm_learning.learners.gptd.policies:ActionValuePolicy",
     "actor": "arm_learning.learners.gptd.policies:ActorPolicy",
+    "goal_actor": "arm_learning.learners.gptd.value_gradient:GoalPolicy",
 }
 
 
@@ -70,6 +72,11 @@ class IterationSettings(KernelMethodSettings):
         None, "choose actions by the task's model, else by GPSARSA; by default, if it has one"
     )
     keep: float = setting(1.0, "weight that older data keep at each update", low=0.01, high=1)
+    bootstrap: bool | None = setting(
+        None,
+        "take the value after a time-out from the present estimate, rather than infer it; "
+        "by default, for a continuous actor",
+    )
     temperature: float = setting(0.5, "softmax: how random choices are", unit="reward", low=1e-9)
     optimism: float = setting(1.0, "interval: standard deviations added to each value", low=0)
 

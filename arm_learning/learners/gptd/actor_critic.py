@@ -51,6 +51,11 @@ class ActorCritic(PolicyIteration):
             return StateCritic(self.inputs, self.settings, choices=np.zeros(0))
         return ContinuousActionCritic(self.inputs, self.settings, self.task.actions)
 
+    @property
+    def _bootstraps(self) -> bool:
+        chosen = self.settings.bootstrap
+        return isinstance(self.task.actions, Continuous) if chosen is None else chosen
+
     def _random_actions(self, count: int) -> np.ndarray:
         return self.task.actions.sample(count, self.rng)
 

@@ -53,10 +53,9 @@ class StateCritic:
         self.inputs, self.choices, self._offset = inputs, choices, settings.prior_mean
         self.gp = GPTD(state_kernel(settings, len(inputs)), **_engine_arguments(settings))
 
-    def absorb(self, episodes: list[Episode], act: Act) -> None:
-        self.gp.update_episodes(
-            (self.inputs(e.observations), e.rewards, e.terminated) for e in episodes
-        )
+    def walks(self, episodes: list[Episode], act: Act) -> list[np.ndarray]:
+        """Each episode's T + 1 inputs to the GP."""
+        return [self.inputs(episode.observations) for episode in episodes]
 
     def cases(self, observations: np.ndarray) -> Cases:
         step = look_ahead(self.inputs.task, observations, self.choices)
@@ -99,14 +98,13 @@ class ActionCritic:
         kernel, similarity = state_kernel(settings, len(inputs)), settings.action_similarity
         self._sarsa = GPSARSA(kernel, len(choices), similarity, **_engine_arguments(settings))
         self.gp = self._sarsa.gp
-        self._mean: Expansion | None = None
+        self._cached: tuple[np.ndarray, Expansion] | None = None
 
-    def absorb(self, episodes: list[Episode], act: Act) -> None:
-        self._sarsa.update_episodes(
-            (self.inputs(e.observations), choice_indices(self.choices, a), e.rewards, e.terminated)
-            for e, a in zip(episodes, _with_next_actions(episodes, act), strict=True)
-        )
-        self._mean = None
+    def walks(self, episodes: list[Episode], act: Act) -> list[np.ndarray]:
+        return [
+            np.column_stack([self.inputs(e.observations), choice_indices(self.choices, actions)])
+            for e, actions in zip(episodes, _with_next_actions(episodes, act), strict=True)
+        ]
 
     def cases(self, observations: np.ndarray) -> Cases:
         return (self.inputs(observations),)
@@ -119,10 +117,13 @@ class ActionCritic:
         return ActionValuePolicy(self.inputs, self.choices, self._expansion(), self.gp.discount)
 
     def _expansion(self) -> Expansion:
-        if self._mean is None:
-            kernel = self._sarsa.kernel.state_kernel
-            self._mean = Expansion(kernel, *self._sarsa.expansion(), self._offset)
-        return self._mean
+        """Built again only after an update, which gives the GP new coefficients."""
+        if self._cached is None or self._cached[0] is not self.gp.coefficients:
+            mean = Expansion(
+                self._sarsa.kernel.state_kernel, *self._sarsa.expansion(), self._offset
+            )
+            self._cached = self.gp.coefficients, mean
+        return self._cached[1]
 
 
 class ContinuousActionCritic:
@@ -133,11 +134,11 @@ class ContinuousActionCritic:
         kernel = state_kernel(settings, len(inputs), len(space.low))
         self.gp = GPTD(kernel, **_engine_arguments(settings))
 
-    def absorb(self, episodes: list[Episode], act: Act) -> None:
-        self.gp.update_episodes(
-            (self._pairs(e.observations, to_unit(self._space, a)), e.rewards, e.terminated)
-            for e, a in zip(episodes, _with_next_actions(episodes, act), strict=True)
-        )
+    def walks(self, episodes: list[Episode], act: Act) -> list[np.ndarray]:
+        return [
+            self._pairs(episode.observations, to_unit(self._space, actions))
+            for episode, actions in zip(episodes, _with_next_actions(episodes, act), strict=True)
+        ]
 
     def slopes(self, observations: np.ndarray, units: np.ndarray) -> np.ndarray:
         return self.gp.gradient(self._pairs(observations, units))[:, len(self.inputs) :]

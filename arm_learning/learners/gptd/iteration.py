@@ -29,8 +29,25 @@ class PolicyIteration(KernelLearner):
         if not self.dictionary_size:  # once there are entries, their scale must stay as it is
             self._scale_inputs(np.concatenate([episode.observations for episode in episodes]))
             self.critic = self._new_critic()
-        self.critic.gp.forget(self.settings.keep)
-        self.critic.absorb(episodes, self._explore)
+        gp, walks = self.critic.gp, self.critic.walks(episodes, self._explore)
+        ends = np.zeros(len(episodes))
+        if self._bootstraps:
+            ends = gp.discount * gp.mean([walk[-1] for walk in walks])
+        gp.forget(self.settings.keep)
+        gp.update_episodes(map(self._measured, episodes, walks, ends))
+
+    @property
+    def _bootstraps(self) -> bool:
+        return bool(self.settings.bootstrap)
+
+    def _measured(
+        self, episode: Episode, walk: np.ndarray, end: float
+    ) -> tuple[np.ndarray, np.ndarray, bool]:
+        """Inferring the value after a time-out is biased where episodes are short and noisy, since
+        the last state depends on the same noise as the rewards. Bootstrapping avoids that."""
+        if episode.terminated or not self._bootstraps:
+            return walk, episode.rewards, episode.terminated
+        return walk, np.append(episode.rewards[:-1], episode.rewards[-1] + end), True
 
     @property
     def dictionary_size(self) -> int:

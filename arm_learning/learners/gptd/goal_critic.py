@@ -1,0 +1,95 @@
+"""A GPTD critic for tasks with a goal, whose values are known to vanish there.
+
+    V(x) = c (prior_mean + f(x)),    f ~ GP(0, Gaussian),    c = x[0]: 0 at the goal, 1 far away
+"""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from arm_learning.learners.episodes import Episode
+from arm_learning.learners.gptd.engine import GPTD
+from arm_learning.learners.gptd.kernels import Against, Gaussian, Kernel
+from arm_learning.learners.gptd.value_gradient_settings import ValueGradientSettings
+
+GAUGE_WEIGHT = 3.0  # of c in the kernel's distance, beside 1 for each other input
+RENEWAL_GROWTH = 2.6  # the dictionary is chosen anew each time the episodes have grown so much
+LAST_RENEWAL = 20_000  # [episodes]; by then the actor's paths have settled
+CANDIDATES = 2000  # states that it is chosen from
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Vanishing(Kernel):
+    """k(x, y) = x[0] y[0] gaussian(x, y)."""
+
+    gaussian: Gaussian
+
+    def against(self, points: np.ndarray) -> Against:
+        gaussian, gauges = self.gaussian.against(points), points[:, 0].copy()
+        return lambda states: gaussian(states) * np.outer(states[:, 0], gauges)
+
+    def diagonal(self, states: np.ndarray) -> np.ndarray:
+        return self.gaussian.diagonal(states) * states[:, 0] ** 2
+
+    def gradient(self, states: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        weights = weights * points[:, 0]
+        sums = self.gaussian(states, points) @ np.column_stack([weights[:, None] * points, weights])
+        pulls, f = sums[:, :-1], sums[:, -1:]
+        slopes = states[:, :1] * (pulls - f * states) / self.gaussian.length_scale**2
+        slopes[:, :1] += f
+        return slopes
+
+
+class GoalCritic:
+    def __init__(self, settings: ValueGradientSettings, inputs: int):
+        self._settings = settings
+        scales = np.full(inputs, settings.length_scale * np.sqrt(inputs))
+        scales[0] /= GAUGE_WEIGHT
+        self._kernel = Vanishing(Gaussian(scales, settings.variance))
+        self.gp = self._new_engine()
+        self._renewed = 0  # [episodes]
+
+    def _new_engine(self) -> GPTD:
+        settings = self._settings
+        return GPTD(
+            self._kernel,
+            settings.discount,
+            settings.noise_std,
+            threshold=settings.novelty * settings.variance,
+            max_size=settings.max_size,
+            prior_mean=lambda states: settings.prior_mean * states[:, 0],
+        )
+
+    def absorb(
+        self,
+        episodes: list[Episode],
+        view: Callable[[np.ndarray], np.ndarray],
+        played: int,
+        rng: np.random.Generator,
+    ) -> None:
+        """Learn from one round's episodes. `played` counts them and all earlier ones."""
+        states = view(np.concatenate([episode.observations for episode in episodes]))
+        if not len(self.gp) or RENEWAL_GROWTH * self._renewed < played <= LAST_RENEWAL:
+            self.gp, self._renewed = self._new_engine(), played
+            self.gp.dictionary.choose_from(rng.permutation(states)[:CANDIDATES])
+        else:
+            self.gp.forget(self._settings.keep)
+        ends = np.cumsum([len(episode.observations) for episode in episodes])
+        paths = zip(np.split(states, ends[:-1]), episodes, strict=True)
+        self.gp.update_episodes((path, self._charged(episode), True) for path, episode in paths)
+
+    def _charged(self, episode: Episode) -> np.ndarray:
+        """An actor that ran out of time is taken to be stuck: it earns its last reward for ever."""
+        rewards = episode.rewards.copy()
+        if not episode.terminated:
+            rewards[-1] /= 1 - self.gp.discount
+        return rewards
+
+    def slopes(self, states: np.ndarray) -> np.ndarray:
+        """discount dV/dx, (n, k)."""
+        gp, slopes = self.gp, np.zeros(states.shape)
+        if len(gp):
+            slopes = self._kernel.gradient(states, gp.dictionary.points, gp.coefficients)
+        slopes[:, 0] += self._settings.prior_mean
+        return gp.discount * slopes
