@@ -15,6 +15,7 @@ WORTH_A_DETOUR = 0.7  # what another branch must gain; less, and noise would fli
 OUT_OF_REACH = 4.0
 FINEST = 1e-4  # [m]: the standard error that a noiseless sensor is given
 RESTARTS, MOST_RESTARTS = 6, 30
+AGREEMENT = 3  # searches that end equally well, after which more are unlikely to do better
 
 
 class PoseSearch(Protocol):
@@ -43,7 +44,7 @@ class GoalChooser:
             return goal
         wanted = estimate.position + lag * estimate.velocity
         target = self._arm.onto_workspace_plane(wanted)  # no search can close the gap to that
-        error = max(estimate.standard_error, FINEST)
+        error = max(estimate.standard_error * math.sqrt(self._arm.dimensions / 3), FINEST)
         if goal is self._goal and math.dist(target, self._target) < DEAD_BAND * error:
             return goal
         best = self._descend(goal, target, error)
@@ -52,7 +53,10 @@ class GoalChooser:
             best = self._restart(goal, best, target, error)
             miss = self._miss(best, target)
             self._dead_end = (target, error) if miss > WORTH_A_DETOUR * error else None
-        self.unreachable = math.hypot(miss, math.dist(wanted, target)) > OUT_OF_REACH * error + 1e-3
+        self.unreachable = (
+            math.hypot(miss, math.dist(wanted, target))
+            > OUT_OF_REACH * estimate.standard_error + 1e-3
+        )
         self._goal, self._target = best, target
         return best
 
@@ -82,11 +86,20 @@ class GoalChooser:
             pose = self._nearest_turns(self._descend(start, target, error), present)
             found.append((self._miss(pose, target), pose))
             least = min(least, found[-1][0])
+            free = [
+                miss for miss, pose in [(stuck_miss, stuck), *found] if not self._at_limit(pose)
+            ]
+            agreeing = sum(miss < least + TOLERANCE * error for miss in free)
+            if agreeing >= AGREEMENT and least < OUT_OF_REACH * error:
+                break
         good_enough = 1.02 * least + WORTH_A_DETOUR * error
         if stuck_miss <= good_enough:
             return stuck
         poses = [pose for miss, pose in found if miss <= (least + good_enough) / 2]
         return min(poses, key=lambda pose: np.max(np.abs(pose - present) / self._arm.max_speed))
+
+    def _at_limit(self, pose: np.ndarray) -> bool:
+        return bool(((pose <= self._arm.lower) | (pose >= self._arm.upper)).any())
 
     def _nearest_turns(self, pose: np.ndarray, present: np.ndarray) -> np.ndarray:
         """The same pose, each joint that can make whole turns on the turn nearest `present`."""
