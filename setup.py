@@ -41,7 +41,8 @@ setup(
     extras_require={
         "ros": ROS_WHEELS,
         "gym": ["gymnasium>=1.0"],
-        "test": ["gymnasium>=1.0", "hypothesis", "mujoco", "pytest"],
+        # Jazzy's launch_testing plugin breaks pytest 9.
+        "test": ["gymnasium>=1.0", "hypothesis", "mujoco", "pytest<9"],
         "lint": ["import-linter==2.18", "mypy==2.5.0", "ruff==0.17.8", "types-PyYAML"],
     },
     entry_points={"console_scripts": [f"{PACKAGE} = {PACKAGE}.cli.main:main"]},
