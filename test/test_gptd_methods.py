@@ -43,7 +43,7 @@ def test_policy_iteration_finds_the_optimal_policy_and_values(method, look_ahead
     values = {"look_ahead": look_ahead, "transitions": transitions, "keep": 0.95}
     values |= {"epsilon": 0.03, "temperature": 0.15}
     values |= {"entropy": 0.1, "actor_steps": 5} if method == "actor_critic" else {}
-    values |= {"keep": 0.98, "noise_std": 1.0} if method == "interval" else {}
+    values |= {"optimism": 0.5, "noise_std": 1.0} if method == "interval" else {}
     learner = trained(method, task, 3000, **ON_GRID | values)
     cells, optimal = task.cells(), task.optimal_values(task.cells(), DISCOUNT)
     np.testing.assert_allclose(discounted_returns(task, learner.policy(), cells, 12), optimal)
