@@ -132,5 +132,5 @@ def _state_publisher(description: str, folder: Path, ros_arguments: list[str]) -
     parameters = folder / "robot_description.yaml"
     content = {"/**": {"ros__parameters": {"robot_description": description}}}
     write_text(parameters, yaml.safe_dump(content, default_style='"', allow_unicode=True))
-    arguments = [*ros_arguments, "--params-file", str(parameters), "--log-level", "warn"]
+    arguments = [*ros_arguments, "--params-file", str(parameters), "--log-level", "error"]
     return Program("robot_state_publisher", "robot_state_publisher", arguments)

@@ -52,10 +52,18 @@ def _start(context: LaunchContext, scenario: Scenario) -> list[Action]:
             "on_exit": _on_exit(plan, program.executable),
         }
         if program.package:
-            where = {"package": program.package, "executable": program.executable}
+            where = {
+                "package": program.package,
+                "executable": program.executable,
+                "exec_name": program.executable,
+            }
             actions.append(Node(arguments=program.arguments, **where, **options))
         else:
-            actions.append(ExecuteProcess(cmd=[program.executable, *program.arguments], **options))
+            actions.append(
+                ExecuteProcess(
+                    cmd=[program.executable, *program.arguments], name=program.executable, **options
+                )
+            )
     return actions
 
 

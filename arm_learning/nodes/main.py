@@ -17,13 +17,15 @@ from arm_learning.settings import (
     with_params_file,
 )
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 
 def main(name: str, arguments: list[str]) -> int:
     """Settings come as `name:=value` words, or as ROS parameters after `--ros-args`."""
     # We own the signals, from before the slow imports: rclpy's handler would shut the context
     # down before the arm could be stopped.
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda number, _: signals.append(number))
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from arm_learning.experiments.run_plan import BAD_INPUT, FAILED
@@ -36,6 +38,9 @@ def main(name: str, arguments: list[str]) -> int:
     except Exception:  # Python's own exit code, 1, would read as "goal missed"
         traceback.print_exc()
         return FAILED
+    finally:
+        for number in STOP_SIGNALS:  # Python restores the fatal default for its last moments
+            signal.signal(number, signal.SIG_IGN)
 
 
 def _run(name: str, arguments: list[str], signals: list[int]) -> int:
