@@ -55,3 +55,7 @@ def arm_values(name: str) -> dict[str, str]:
     file, base, tip = makers[name]
     share = Path(sysconfig.get_path("purelib"), "cmeel.prefix", "share")
     return {"robot": str(share / "example-robot-data/robots" / file), "base": base, "tip": tip}
+
+
+def resident_megabytes() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
