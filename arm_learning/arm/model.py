@@ -70,6 +70,11 @@ class Arm:
             )
         return np.zeros(self.n_joints) + (np.array(values) if len(values) else 0.0)
 
+    def difference(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """first - second, the short way round for a continuous joint."""
+        gap = first - second
+        return gap - 2 * np.pi * self.continuous * np.rint(gap / (2 * np.pi))
+
     def tip_position(self, position: np.ndarray) -> np.ndarray:
         """The tool point, (3,) [m]."""
         pin.forwardKinematics(self.model, self._data, position)
