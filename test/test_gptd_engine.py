@@ -303,3 +303,12 @@ def test_a_saved_learner_goes_on_exactly_as_the_original(tmp_path):
     for gp in (original, loaded):
         gp.update_episodes(episodes[4:])
     np.testing.assert_equal(loaded.arrays(), original.arrays())
+
+
+@pytest.mark.parametrize("inputs", [1, 4, 11])
+def test_the_compiled_gaussian_kernel_equals_its_formula_near_and_far(inputs):
+    rng = np.random.default_rng(13)
+    states, points = rng.normal(size=(5, inputs)), rng.normal(size=(300, inputs))
+    points *= np.geomspace(1e-3, 1e3, 300)[:, None]
+    expected = np.exp(-((states[:, None] - points) ** 2).sum(axis=2) / 2)
+    np.testing.assert_allclose(Gaussian()(states, points), expected, rtol=1e-13, atol=1e-43)

@@ -1,5 +1,6 @@
 """Refusing bad numbers before they reach a learner, which could not forget them."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,13 @@ def finite(name: str, values: Any, shape: tuple[int | None, ...] | None = None) 
     if shape is not None and array.shape != shape and not _fits(array.shape, shape):
         expected = str(shape).replace("None", "n")
         raise InputError(f"{name} must have shape {expected}, got {array.shape}")
-    if array.size and not np.abs(array).max() < LARGEST:
-        worst = array.flat[np.argmax(~(np.abs(array) < LARGEST))]
+    if not np.vdot(array, array) < LARGEST**2:  # the quickest test, and false for NaN
+        worst = array.flat[np.abs(array).argmax()]
         raise InputError(f"{name} must be finite and below {LARGEST:g} in size, got {worst}")
     return array
 
 
+@functools.lru_cache  # this runs at every step
 def _fits(shape: tuple[int, ...], pattern: tuple[int | None, ...]) -> bool:
     pairs = zip(shape, pattern, strict=False)
     return len(shape) == len(pattern) and all(wanted in (None, got) for got, wanted in pairs)

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.linalg import blas
 
 from arm_learning.learners.gptd.kernels import Kernel
+from arm_learning.learners.gptd.loops import whiten
+from arm_learning.learners.gptd.products import WIDTH, whole_tiles
 from arm_learning.settings import InputError
 
-BLOCK = 8  # matrices grow by this many rows, so that most admissions copy nothing
-_CHUNK = 256  # states scanned for admission at once
+_CHUNK = 240  # states scanned for admission at once
 
 # Both are shares of k(x, x). States along a slow trajectory make L as good as singular even when
 # each is novel enough; the jitter bounds its condition, at no cost in accuracy that can be seen.
@@ -20,8 +21,8 @@ SMALLEST_THRESHOLD = 1e-10
 
 
 def padded(matrix: np.ndarray, size: int) -> np.ndarray:
-    """A square matrix continued by the identity to `size`, in the layout that BLAS works on."""
-    larger = np.eye(size, order="F")
+    """A square matrix continued by the identity to `size`."""
+    larger = np.eye(size)
     larger[: len(matrix), : len(matrix)] = matrix
     return larger
 
@@ -32,7 +33,7 @@ class Dictionary:
     def __init__(self, kernel: Kernel, threshold: float, max_size: int):
         self.kernel, self.threshold, self.max_size = kernel, threshold, max_size
         self.points = np.empty((0, 0))  # (m, d)
-        self.factor = np.eye(BLOCK, order="F")  # L, padded to (capacity, capacity)
+        self.factor = np.eye(WIDTH)  # L, padded to whole tiles: (capacity, capacity)
 
     def __len__(self) -> int:
         return len(self.points)
@@ -47,21 +48,24 @@ class Dictionary:
         self.points = np.concatenate([self.points, points]) if old else np.array(points)
         self.covariances = self.kernel.against(self.points)  # states to k(x, D), (n, m)
         if new > self.capacity:
-            self.factor = padded(self.factor, -(-new // BLOCK) * BLOCK)
+            self.factor = padded(self.factor, whole_tiles(new))
         self.factor[old:new, :new] = rows
 
     def features(self, states: np.ndarray) -> np.ndarray:
-        columns = np.zeros((self.capacity, len(states)), order="F")
-        if not len(self) or not len(states):
+        size, count = len(self), len(states)
+        if size and 1 < count <= 4 * WIDTH:
+            return whiten(self.factor, self.covariances(states)).T
+        columns = np.zeros((self.capacity, count), order="F")
+        if not size or not count:
             return columns
-        columns[: len(self)] = self.covariances(states).T
-        if len(states) == 1:
-            return blas.dtrsv(self.factor, columns[:, 0], lower=1, overwrite_x=1)[:, None]
-        return blas.dtrsm(1.0, self.factor, columns, lower=1, overwrite_b=1)
+        columns[:size] = self.covariances(states).T
+        if count == 1:
+            return blas.dtrsv(self.factor.T, columns[:, 0], trans=1, overwrite_x=1)[:, None]
+        return blas.dtrsm(1.0, self.factor.T, columns, trans_a=1, overwrite_b=1)
 
     def coefficients(self, weights: np.ndarray) -> np.ndarray:
         """alpha = L^-T w, (m,), for which z'w = k(x, D) alpha."""
-        return blas.dtrsv(self.factor, weights, lower=1, trans=1)[: len(self)]
+        return blas.dtrsv(self.factor.T, weights)[: len(self)]
 
     def observe(self, states: np.ndarray) -> np.ndarray:
         """Admit, in order, each state that is novel enough, while there is room.

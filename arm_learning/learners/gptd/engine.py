@@ -1,6 +1,5 @@
 """Sparse online GPTD: a Gaussian-process posterior over a value function."""
 
-import itertools
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from arm_learning.learners.checks import finite, positive, share
 from arm_learning.learners.gptd.dictionary import Dictionary, padded
 from arm_learning.learners.gptd.kernels import Kernel, described_kernel
-from arm_learning.learners.gptd.measurements import MODELS, OpenEpisode, differences
+from arm_learning.learners.gptd.measurements import MODELS, OpenEpisode
 from arm_learning.learners.gptd.posterior import Posterior
 from arm_learning.learners.saving import intact
 from arm_learning.settings import InputError, require_choice
@@ -78,10 +77,10 @@ class GPTD:
         if not terminated:
             seen.append(finite("next_state", next_state, seen[0].shape))
         states, episode = np.array(seen), self._open
-        (excess,) = self._beyond_prior(states, finite("reward", reward, ()).reshape(1))
+        excess = self._beyond_prior(states, finite("reward", reward, ())[None]).item()
         if episode is None or (episode.state != states[0]).any():
             features = self._observe(states)
-            episode = OpenEpisode(states[0], features[:, 0], np.zeros(0))
+            episode = OpenEpisode(states[0], features[:, 0], np.zeros(len(features)))
         else:
             features = episode.features[:, None] if terminated else self._observe(states[1:])
         discount, white = 0.0 if terminated else self.discount, self.noise_std**2
@@ -108,17 +107,13 @@ class GPTD:
                 width = states.shape[1]
         if not visits:
             return
-        features, model = self._observe(np.concatenate(visits)), MODELS[self.transitions]
-        bounds = itertools.pairwise(itertools.accumulate(map(len, visits), initial=0))
-        columns, targets = zip(
-            *(
-                model(features[:, start:end], excess, self.discount)
-                for (start, end), excess in zip(bounds, excesses, strict=True)
-            ),
-            strict=True,
-        )
+        features = self._observe(np.concatenate(visits) if len(visits) > 1 else visits[0])
+        targets, model, start = np.empty(features.shape[1]), MODELS[self.transitions], 0
+        for states, excess in zip(visits, excesses, strict=True):
+            own = slice(start, start := start + len(states))
+            model(features.T[own], targets[own], np.ascontiguousarray(excess), self.discount)
         self._open = self._coefficients = None
-        self._posterior.condition(np.hstack(columns), np.concatenate(targets), self.noise_std)
+        self._posterior.condition(features, targets, self.noise_std)
 
     def forget(self, keep: float) -> None:
         """Weigh all that was learned so far by `keep`, as when the policy has since changed."""
@@ -138,10 +133,12 @@ class GPTD:
     def mean(self, states: Any) -> np.ndarray:
         """The expected value [reward] of states (n, d), as (n,); or of one state (d,)."""
         rows, shape = self._rows(states)
-        learned = np.zeros(len(rows))
+        values = np.zeros(len(rows))
         if len(self):
-            learned = self.dictionary.covariances(rows) @ self.coefficients
-        return (learned + self._prior(rows)).reshape(shape)[()]
+            values = self.dictionary.covariances(rows).dot(self.coefficients)
+        if self.prior_mean:
+            values += self._prior(rows)
+        return values if shape else values[0]
 
     def variance(self, states: Any) -> np.ndarray:
         """The value's variance [reward^2]: that of the weights, plus what the dictionary misses."""
@@ -169,7 +166,7 @@ class GPTD:
         array = finite("states", states)
         if array.ndim not in (1, 2) or self._width not in (None, array.shape[-1]):
             raise InputError(f"states must have shape (n, {self._width or 'd'}), got {array.shape}")
-        return np.atleast_2d(array), array.shape[:-1]
+        return array if array.ndim == 2 else array[None], array.shape[:-1]
 
     def _prior(self, states: np.ndarray) -> np.ndarray:
         if callable(self.prior_mean):
@@ -180,7 +177,8 @@ class GPTD:
         """The part of each reward that the prior mean does not predict."""
         if not self.prior_mean:
             return rewards
-        return rewards - differences(self._prior(states), len(rewards), self.discount)
+        values = np.append(self._prior(states), 0.0)[: len(rewards) + 1]  # 0 once terminated
+        return rewards - (values[:-1] - self.discount * values[1:])
 
     def _observe(self, states: np.ndarray) -> np.ndarray:
         features = self.dictionary.observe(states)

@@ -60,6 +60,7 @@ class FittedQ(KernelLearner):
         super().__init__(task, settings, rng)
         self._choices = task.actions.choices(settings.levels)
         self._kernel = state_kernel(settings, len(self.inputs))
+        self._kernel(*np.zeros((2, 1, len(self.inputs))))  # so that Numba compiles before any fit
         self._set_policy(np.zeros((0, 0)), np.zeros((0, len(self._choices))))
         # A row for each observation; a transition leads from its row to the next.
         self._replay = {

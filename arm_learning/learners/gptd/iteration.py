@@ -6,8 +6,10 @@ import numpy as np
 
 from arm_learning.learners.episodes import Episode
 from arm_learning.learners.gptd.critics import ActionCritic, StateCritic, looks_ahead
+from arm_learning.learners.gptd.engine import GPTD
 from arm_learning.learners.gptd.inputs import Inputs
 from arm_learning.learners.gptd.kernel_learner import KernelLearner
+from arm_learning.learners.gptd.kernels import Gaussian
 from arm_learning.learners.methods import IterationSettings
 from arm_learning.learners.saving import Arrays, nested, part
 from arm_learning.learners.task import Task
@@ -20,6 +22,9 @@ class PolicyIteration(KernelLearner):
     def __init__(self, task: Task, settings: IterationSettings, rng: np.random.Generator):
         super().__init__(task, settings, rng)
         self.critic = self._new_critic()
+        spare = GPTD(Gaussian(), transitions=settings.transitions)
+        for _ in range(2):  # so that Numba compiles now, and not during the first update
+            spare.update_episode(np.eye(3), np.zeros(2))
 
     def _new_critic(self) -> Any:
         kind = StateCritic if looks_ahead(self.task, self.settings) else ActionCritic

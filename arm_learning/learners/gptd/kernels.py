@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from arm_learning.learners.checks import positive, share
+from arm_learning.learners.gptd.stationary import gaussian, matern, squared_distances
 from arm_learning.settings import InputError
 
 Against = Callable[[np.ndarray], np.ndarray]
 """k(x, y) from states (n, d) to fixed points (m, d), as a new (n, m) array."""
-
-# |x|^2 + |y|^2 - 2 x.y is fast but cancels: up to this |y|^2 its error is below 1e-12.
-_LARGEST_EXPANDED_SQUARE = 1e3
 
 
 class Kernel(abc.ABC):
@@ -47,6 +45,7 @@ class _Scaled(Kernel):
     def __post_init__(self) -> None:
         positive("length_scale", self.length_scale)
         positive("variance", self.variance)
+        object.__setattr__(self, "variance", float(self.variance))
         scale = np.array(self.length_scale, float)
         object.__setattr__(self, "length_scale", scale if scale.ndim else float(scale))
 
@@ -69,20 +68,13 @@ class _Stationary(_Scaled):
         """dk/ds. It may overwrite its argument."""
 
     def _squares_to(self, points: np.ndarray) -> Against:
-        centre = points.mean(axis=0)
-        scaled = self._scaled(points - centre)
-        norms = np.einsum("ij,ij->i", scaled, scaled)
-        if norms.max() > _LARGEST_EXPANDED_SQUARE:
-            from scipy.spatial.distance import cdist
-
-            return lambda states: cdist(self._scaled(states - centre), scaled, "sqeuclidean")
-        right = np.vstack([-2 * scaled.T, norms, np.ones(len(norms))])
+        columns = np.ascontiguousarray(self._scaled(points).T)
+        scales = np.full(len(columns), 1 / self.length_scale)
 
         def squares(states: np.ndarray) -> np.ndarray:
-            left = np.ones((len(states), len(right)))
-            x = np.divide(states - centre, self.length_scale, out=left[:, :-2])
-            left[:, -1] = np.einsum("ij,ij->i", x, x)
-            return left @ right
+            if states.shape[1:] != scales.shape:
+                raise InputError(f"states must have shape (n, {len(scales)}), got {states.shape}")
+            return squared_distances(np.ascontiguousarray(states, float), scales, columns)
 
         return squares
 
@@ -91,7 +83,7 @@ class _Stationary(_Scaled):
         return lambda states: self._profile(squares(states))
 
     def diagonal(self, states: np.ndarray) -> np.ndarray:
-        return np.full(len(states), float(self.variance))
+        return np.full(len(states), self.variance)
 
     def gradient(self, states: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
         pulls = self._slope(self._squares_to(points)(states)) * weights
@@ -102,14 +94,10 @@ class Gaussian(_Stationary):
     """k = variance exp(-|x - y|^2 / (2 length_scale^2))."""
 
     def _profile(self, squares: np.ndarray) -> np.ndarray:
-        squares *= -0.5
-        # exp(-100) is as good as 0, and keeps later products clear of slow denormal numbers.
-        np.exp(np.maximum(squares, -100.0, out=squares), out=squares)
-        squares *= self.variance
-        return squares
+        return gaussian(squares, self.variance)
 
     def _slope(self, squares: np.ndarray) -> np.ndarray:
-        return -0.5 * self._profile(squares)
+        return gaussian(squares, -0.5 * self.variance)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -126,19 +114,14 @@ class Matern(_Stationary):
         if self.smoothness not in (1.5, 2.5):
             raise InputError(f"smoothness must be 1.5 or 2.5, got {self.smoothness}")
 
-    def _distances(self, squares: np.ndarray) -> np.ndarray:
-        squares *= 2 * self.smoothness
-        return np.sqrt(np.abs(squares, out=squares), out=squares)  # rounding can go below 0
-
     def _profile(self, squares: np.ndarray) -> np.ndarray:
-        u = self._distances(squares)
-        decay = np.exp(np.log(self.variance) - u)
-        decay *= 1 + u if self.smoothness == 1.5 else 1 + u + u * u / 3
-        return decay
+        k = self.variance
+        return matern(squares, self.smoothness, k, k, 0.0 if self.smoothness == 1.5 else k / 3)
 
     def _slope(self, squares: np.ndarray) -> np.ndarray:
-        u = self._distances(squares)
-        return -self.variance * np.exp(-u) * (1.5 if self.smoothness == 1.5 else 5 / 6 * (1 + u))
+        if self.smoothness == 1.5:
+            return matern(squares, 1.5, -1.5 * self.variance, 0.0, 0.0)
+        return matern(squares, 2.5, -5 / 6 * self.variance, -5 / 6 * self.variance, 0.0)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -7,38 +7,49 @@ each state as its value plus an independent error (Engel, Mannor and Meir 2003, 
 
 import dataclasses
 
+import numba
 import numpy as np
-from scipy.linalg import blas
 
 from arm_learning.learners.gptd.posterior import Posterior
+from arm_learning.learners.gptd.products import compiled
 
-Regression = tuple[np.ndarray, np.ndarray]
-"""Columns F (m, n) and targets y (n,) for which y = F'w + white noise."""
-
-
-def differences(values: np.ndarray, steps: int, discount: float) -> np.ndarray:
-    """H applied along the last axis, which has `steps` entries, or one more after a time-out."""
-    result = values[..., :steps].copy(order="K")
-    result[..., : values.shape[-1] - 1] -= discount * values[..., 1:]
-    return result
+# Each model turns one episode, in place, into a regression: targets = rows w + white noise.
+# There is a row of features for each of the T rewards, and after a time-out one more, for x_T.
 
 
-def deterministic(features: np.ndarray, rewards: np.ndarray, discount: float) -> Regression:
-    return differences(features, len(rewards), discount), rewards
+@compiled
+def deterministic(
+    rows: np.ndarray, targets: np.ndarray, rewards: np.ndarray, discount: float
+) -> None:
+    for t in range(len(rows)):
+        targets[t] = rewards[t] if t < len(rewards) else 0.0
+        for j in range(rows.shape[1]):
+            if t + 1 < len(rows):
+                rows[t, j] -= discount * rows[t + 1, j]
+            elif t == len(rewards):
+                rows[t, j] = 0.0
 
 
-def stochastic(features: np.ndarray, rewards: np.ndarray, discount: float) -> Regression:
+@compiled
+def stochastic(rows: np.ndarray, targets: np.ndarray, rewards: np.ndarray, discount: float) -> None:
     """Regression on returns. After a time-out they lack discount^(T - t) v(x_T): project it out."""
-    count = features.shape[1]
-    returns = np.zeros(count)
-    returns[: len(rewards)] = rewards
-    returns = blas.dtbsv(1, np.full((2, count), -discount, order="F"), returns, diag=1)  # H^-1 r
-    if count == len(rewards):
-        return features, returns
-    unknown = discount ** np.arange(count - 1.0, -1.0, -1.0)
-    unknown /= blas.dnrm2(unknown)
-    columns = blas.dger(-1.0, features @ unknown, unknown, a=features)
-    return columns, returns - (returns @ unknown) * unknown
+    earned = 0.0
+    for t in range(len(rows) - 1, -1, -1):
+        earned = rewards[t] + discount * earned if t < len(rewards) else 0.0
+        targets[t] = earned
+    if len(rows) == len(rewards):
+        return
+    row_sum, target_sum, norm = np.zeros(rows.shape[1]), 0.0, 0.0
+    for t in range(len(rows)):
+        target_sum, norm = discount * target_sum + targets[t], discount**2 * norm + 1
+        for j in range(len(row_sum)):
+            row_sum[j] = discount * row_sum[j] + rows[t, j]
+    share = 1 / norm
+    for t in range(len(rows) - 1, -1, -1):
+        targets[t] -= share * target_sum
+        for j in range(len(row_sum)):
+            rows[t, j] -= share * row_sum[j]
+        share *= discount
 
 
 MODELS = {"deterministic": deterministic, "stochastic": stochastic}
@@ -67,14 +78,36 @@ class OpenEpisode:
         noise: tuple[float, float],
     ) -> None:
         """Condition on one step. `noise` is its variance, and its overlap with the last step's."""
+        if len(self.c) < len(next_features):  # the dictionary has grown
+            extra = (0, len(next_features) - len(self.c))
+            self.c, self.features = np.pad(self.c, extra), np.pad(self.features, extra)
         variance, overlap = noise
-        h = -discount * next_features
-        h[: len(self.features)] += self.features
-        q = overlap / self.s
-        carried = np.zeros(len(h))
-        carried[: len(self.c)] = q * self.c
-        self.c = carried + posterior.covariance_with(h)
-        self.d = q * self.d + reward - h @ posterior.mean
-        self.s = variance + h @ (self.c + carried) - q * overlap
+        q, h = overlap / self.s, self.features - discount * next_features
+        w, P = posterior.mean, posterior.covariance
+        self.d, self.s = _step(w, P, h, self.c, q, q * self.d + reward, variance - q * overlap)
         self.features = next_features
-        posterior.correct(self.c, self.d, self.s)
+
+
+@numba.njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"})
+def _step(
+    w: np.ndarray, P: np.ndarray, h: np.ndarray, c: np.ndarray, q: float, d: float, s: float
+) -> tuple[float, float]:
+    """c = q c + P h; d -= h'w; s += h'(c + q old c); then w += c d / s and P -= c c' / s."""
+    for i in range(len(w)):
+        c[i] *= q
+        s += h[i] * c[i]
+        d -= h[i] * w[i]
+    for i in range(len(w)):
+        row, own, total = P[i], h[i], 0.0
+        for j in range(i):
+            total += row[j] * h[j]
+            c[j] += row[j] * own
+        c[i] += total + row[i] * own
+    for i in range(len(w)):
+        s += h[i] * c[i]
+    for i in range(len(w)):
+        row, gain = P[i], c[i] / s
+        w[i] += gain * d
+        for j in range(i + 1):
+            row[j] -= gain * c[j]
+    return d, s

@@ -4,9 +4,7 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from arm_learning.learners.gptd.dictionary import padded
-from arm_learning.settings import InputError
-
-_CHUNK = 96  # measurements conditioned on at once; the cost has a term cubic in this
+from arm_learning.learners.gptd.loops import condition
 
 
 class Posterior:
@@ -14,7 +12,7 @@ class Posterior:
 
     def __init__(self, size: int):
         self.mean = np.zeros(size)
-        self.covariance = np.eye(size, order="F")
+        self.covariance = np.eye(size)
 
     def grow(self, size: int) -> None:
         """New weights join with their prior."""
@@ -24,30 +22,12 @@ class Posterior:
 
     def variance(self, features: np.ndarray) -> np.ndarray:
         """z'P z for each column z."""
-        return np.einsum("ij,ij->j", features, blas.dsymm(1.0, self.covariance, features, lower=1))
-
-    def covariance_with(self, features: np.ndarray) -> np.ndarray:
-        """P z for one vector z."""
-        return blas.dsymv(1.0, self.covariance, features, lower=1)
-
-    def correct(self, covariance: np.ndarray, surprise: float, variance: float) -> None:
-        """Condition on one number, given its covariance with w, its error and its variance."""
-        self.mean += covariance * (surprise / variance)
-        blas.dsyr(-1 / variance, covariance, a=self.covariance, lower=1, overwrite_a=1)
+        return np.einsum("ij,ij->j", features, blas.dsymm(1.0, self.covariance.T, features))
 
     def condition(self, columns: np.ndarray, targets: np.ndarray, noise_std: float) -> None:
         """Condition on targets = columns'w + white noise; `columns` is (size, n)."""
-        for start in range(0, len(targets), _CHUNK):
-            F, y = columns[:, start : start + _CHUNK], targets[start : start + _CHUNK]
-            G = blas.dsymm(1.0, self.covariance, F, lower=1)
-            S = F.T @ G
-            S.flat[:: len(S) + 1] += noise_std**2
-            R, failed = lapack.dpotrf(S)
-            if failed:
-                raise InputError(f"noise_std {noise_std} is too small for this kernel's variance")
-            G = blas.dtrsm(1.0, R, G, side=1, overwrite_b=1)
-            self.mean += G @ blas.dtrsv(R, y - self.mean @ F, trans=1)
-            blas.dsyrk(-1.0, G, beta=1.0, c=self.covariance, lower=1, overwrite_c=1)
+        self.grow(len(columns))  # the compiled loop checks no bounds
+        condition(self.mean, self.covariance, columns.T, targets, noise_std**2)
 
     def forget(self, keep: float) -> None:
         """Weigh all the data so far by `keep`, and the prior as before.
@@ -57,7 +37,7 @@ class Posterior:
         """
         mixed = (1 - keep) * self.covariance
         mixed.flat[:: len(mixed) + 1] += keep
-        factor, _ = lapack.dpotrf(mixed, lower=1, overwrite_a=1)
+        factor, _ = lapack.dpotrf(mixed.T, overwrite_a=1)
         whole = np.tril(self.covariance) + np.tril(self.covariance, -1).T
-        self.covariance, _ = lapack.dpotrs(factor, whole, lower=1)
-        self.mean, _ = lapack.dpotrs(factor, keep * self.mean, lower=1)
+        self.covariance = lapack.dpotrs(factor, whole.T, overwrite_b=1)[0].T
+        self.mean = lapack.dpotrs(factor, keep * self.mean)[0]

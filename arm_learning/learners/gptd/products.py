@@ -1,0 +1,80 @@
+"""A product of a large matrix and a narrow one, for compiled code.
+
+An episode gives about a dozen columns. At that width BLAS spends more time copying the large matrix
+into its own layout than multiplying, so this reads the matrix where it lies. A 4 x 12 tile of the
+result stays in vector registers; Numba's vectoriser does not find that, so it is written in LLVM.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+ROWS, WIDTH = 4, 12  # of a tile
+
+compiled = numba.njit(cache=True, error_model="numpy", fastmath={"contract"})
+
+_LANES = 4  # so that a tile is 12 of AVX2's 16 registers
+_VECTOR = ir.VectorType(ir.DoubleType(), _LANES)
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    single = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), _LANES)(None))
+
+
+def _add_times(builder: Any, target: Any, left: Any, right: Any) -> None:
+    """*target += left right, as one fused instruction."""
+    product = builder.fmul(left, right, flags=["contract"])
+    total = builder.fadd(builder.load(target, align=8), product, flags=["contract"])
+    builder.store(total, target, align=8)
+
+
+def _emit_tile(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    """out[row:, column:] += sign left[row:] @ right[:, column:], for one tile."""
+    *arrays, sign, row, column = values
+    pairs = zip(signature.args, arrays, strict=False)
+    out, left, right = ((k, context.make_array(k)(context, builder, array)) for k, array in pairs)
+
+    def element(matrix: tuple, i: Any, j: Any) -> Any:
+        return cgutils.get_item_pointer(context, builder, matrix[0], matrix[1], [i, j])
+
+    def vectors(matrix: tuple, i: Any) -> list[Any]:
+        first = builder.bitcast(element(matrix, i, column), _VECTOR.as_pointer())
+        return [builder.gep(first, [row.type(part)]) for part in range(WIDTH // _LANES)]
+
+    rows = [builder.add(row, row.type(offset)) for offset in range(ROWS)]
+    parts = range(WIDTH // _LANES)
+    sums = [[cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in parts] for _ in rows]
+    with cgutils.for_range(builder, builder.extract_value(right[1].shape, 0)) as loop:
+        factors = [builder.load(pointer, align=8) for pointer in vectors(right, loop.index)]
+        for i, totals in zip(rows, sums, strict=True):
+            scalar = _spread(builder, builder.load(element(left, i, loop.index)))
+            for total, factor in zip(totals, factors, strict=True):
+                _add_times(builder, total, scalar, factor)
+    for i, totals in zip(rows, sums, strict=True):
+        for target, total in zip(vectors(out, i), totals, strict=True):
+            _add_times(builder, target, _spread(builder, sign), builder.load(total, align=8))
+    return context.get_dummy_value()
+
+
+def _tile_type(_: Any, out: Any, left: Any, right: Any, sign: Any, row: Any, column: Any) -> Any:
+    return numba.void(out, left, right, numba.float64, numba.intp, numba.intp), _emit_tile
+
+
+_add_tile: Any = intrinsic(_tile_type)
+
+
+def whole_tiles(size: int) -> int:
+    return -(-size // WIDTH) * WIDTH
+
+
+@compiled
+def add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray, sign: float) -> None:
+    """out += sign left @ right, for `out` of whole tiles. Its rows and `right`'s are contiguous."""
+    for column in range(0, out.shape[1], WIDTH):
+        for row in range(0, out.shape[0], ROWS):
+            _add_tile(out, left, right, sign, row, column)
