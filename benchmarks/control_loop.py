@@ -80,7 +80,8 @@ def echo():
     node.create_subscription(JointState, "joint_states", answer, NEWEST)
     executor = EventsExecutor()
     executor.add_node(node)
-    executor.spin()
+    while rclpy.ok():
+        executor.spin_until_future_complete(rclpy.Future(), timeout_sec=1.0)
 
 
 class Driver:
