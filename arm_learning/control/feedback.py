@@ -22,14 +22,24 @@ class Feedback:
         self._kp = arm.per_joint("kp", settings.kp) if settings.kp else None
         self._kd = arm.per_joint("kd", settings.kd) if settings.kd else None
 
+    def bandwidth(self, period: float) -> np.ndarray:
+        """Each joint's natural frequency in the home pose [rad/s]."""
+        if self._kp is None:
+            return np.full(self._arm.n_joints, _automatic_bandwidth(period))
+        return np.sqrt(self._kp / self._arm.mass_matrix(self._arm.home).diagonal())
+
     def torque(
         self, position: np.ndarray, error: np.ndarray, error_rate: np.ndarray, period: float
     ) -> np.ndarray:
         mass = self._arm.mass_matrix(position)
         if self._kp is None:
-            bandwidth = min(MAX_BANDWIDTH, BANDWIDTH_PER_HZ / period)
+            bandwidth = _automatic_bandwidth(period)
             return mass.dot(bandwidth * bandwidth * error + 2 * bandwidth * error_rate)
         kd = self._kd
         if kd is None:
             kd = OVERRIDE_DAMPING * np.sqrt(self._kp * mass.diagonal())
         return self._kp * error + kd * error_rate
+
+
+def _automatic_bandwidth(period: float) -> float:
+    return min(MAX_BANDWIDTH, BANDWIDTH_PER_HZ / period)

@@ -5,7 +5,7 @@ import numpy as np
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
-from arm_learning.control.splicing import splice, stop_along, stop_from
+from arm_learning.control.splicing import is_whole_move, splice, stop_along, stop_from
 from arm_learning.settings import InputError
 
 ASSUMED_PERIOD = 0.02  # [s] until two states have come; too long only makes the gains soft
@@ -21,6 +21,7 @@ class Reference:
     def __init__(self, arm: Arm):
         self._arm = arm
         self.trajectory: Trajectory | None = None
+        self.move: Trajectory | None = None  # as it was sent, while it is followed whole from rest
         self.time = 0.0  # [s]; runs on by itself while stamps stall
         self.period = ASSUMED_PERIOD  # [s] between states, averaged
         self.stopped = False
@@ -39,7 +40,9 @@ class Reference:
             raise InputError(
                 "the controller is stopped" if self.stopped else "the arm's state is late"
             )
-        self.trajectory = splice(self._arm, self.trajectory, trajectory, self.time)
+        old = self.trajectory
+        self.trajectory = splice(self._arm, old, trajectory, self.time)
+        self.move = trajectory if is_whole_move(self._arm, old, trajectory, self.time) else None
 
     def stop(self) -> None:
         """Brake, hold, and refuse trajectories for as long as `stopped` stays set."""
@@ -64,10 +67,15 @@ class Reference:
             self.period += (elapsed - self.period) / min(1 + self._periods_seen / 4, 10)
         return self.trajectory.at(self.time)
 
+    def at(self, time: float) -> np.ndarray:
+        """What will be desired then, if no other trajectory comes. A state must have come."""
+        assert self.trajectory is not None
+        return self.trajectory.at(time)
+
     def _restart(self, state: ArmState) -> Trajectory:
         self.clock_faults += self.trajectory is not None
         self.time = self._newest_stamp = state.time
-        self._stalls = 0
+        self._stalls, self.move = 0, None
         return stop_from(self._arm, state)
 
     def _stall(self) -> None:
@@ -79,5 +87,6 @@ class Reference:
             self._brake()
 
     def _brake(self) -> None:
+        self.move = None
         if self.trajectory is not None:
             self.trajectory = stop_along(self._arm, self.trajectory, self.time)

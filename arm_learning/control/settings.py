@@ -4,6 +4,15 @@ from dataclasses import dataclass
 
 from arm_learning.settings import InputError, Settings, setting
 
+# Each learner of feed-forward in control/learning/: its default class, then its published one.
+LEARNERS = {
+    "none": ("feedforward", "FeedForward", "FeedForward"),
+    "ilc": ("ilc", "ILC", "PublishedILC"),
+    "cmac": ("cmac", "AdditiveCMAC", "PublishedCMAC"),
+    "feedback_error": ("feedback_error", "FeedbackError", "PublishedFeedbackError"),
+    "auto": ("auto", "Auto", "Auto"),
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class ControllerSettings(Settings):
@@ -30,8 +39,37 @@ class ControllerSettings(Settings):
         unit="N m/s",
         low=0.001,
     )
+    use_model: bool = setting(
+        True, "Add the torque of the URDF's model; if false, feedback and learning carry the arm"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.kd and not self.kp:
             raise InputError("kd needs kp as well; leave both out for automatic gains")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearningSettings(Settings):
+    feedforward: str | None = setting(
+        None,
+        "What learns the torque that the model gets wrong; by default that of `load`, "
+        "else auto in simulation and none on a real arm",
+        choices=tuple(LEARNERS),
+    )
+    load: str = setting("", "An earlier run folder, or its model.npz, to go on from")
+    learn: bool = setting(True, "Keep learning; if false, only replay what `load` holds")
+    max_learned_share: float | None = setting(
+        None,
+        "Bound on learned torque, as a share of each joint's limit; by default 0.6, "
+        "or 0.9 without use_model",
+        low=0.01,
+        high=1,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.learn or self.load):
+            raise InputError(
+                "learn:=false replays a model, so it needs load; or set feedforward:=none"
+            )

@@ -37,6 +37,13 @@ def splice(arm: Arm, old: Trajectory, new: Trajectory, now: float) -> Trajectory
     raise InputError(problem)
 
 
+def is_whole_move(arm: Arm, old: Trajectory, new: Trajectory, now: float) -> bool:
+    """Whether `new` sets off from where `old` has come to rest, with none of it cut off."""
+    gap = arm.difference(new.knots[0, 0], old.goal)
+    on_time = old.end <= now <= new.start + new.offsets[0] + MIN_PIECE
+    return len(new.offsets) > 1 and on_time and bool(np.abs(gap).max() < POSITION_SLACK)
+
+
 def _fade_into(arm: Arm, here: np.ndarray, new: Trajectory, patience: float) -> Trajectory:
     gap = here - new.knots[0]
     position, velocity, _ = np.abs(gap)
@@ -65,6 +72,13 @@ def limit_violation(
     arm: Arm, trajectory: Trajectory, speed_slack: float = 1.0, acceleration_slack: float = 1.0
 ) -> str:
     """The first limit that the motion breaks, in words, or "". It may start beyond a stop."""
+    return first_violation(arm, trajectory, speed_slack, acceleration_slack)[1]
+
+
+def first_violation(
+    arm: Arm, trajectory: Trajectory, speed_slack: float = 1.0, acceleration_slack: float = 1.0
+) -> tuple[float, str]:
+    """`limit_violation`, with its offset [s]."""
     offsets = trajectory.dense_offsets()
     position, velocity, acceleration = trajectory.sample(offsets).swapaxes(0, 1)
     lower = np.minimum(arm.hard_lower, position[0]) - POSITION_SLACK
@@ -77,11 +91,11 @@ def limit_violation(
         within = (values >= low) & (values <= high)
         if not within.all():
             row, joint = np.argwhere(~within)[0]
-            return (
+            return offsets[row], (
                 f"{arm.joint_names[joint]} would break its {name} limit, with "
                 f"{values[row, joint]:.3g} at {offsets[row]:.2f} s"
             )
-    return ""
+    return 0.0, ""
 
 
 def stop_along(arm: Arm, trajectory: Trajectory, now: float) -> Trajectory:

@@ -8,6 +8,8 @@ from arm_learning.arm.display import displayable, to_xml
 from arm_learning.arm.model import Arm, load_arm
 from arm_learning.control.controller import Controller
 from arm_learning.experiments.arm_settings import ArmRunSettings
+from arm_learning.experiments.benchmark_plant import with_plant_filled_in
+from arm_learning.experiments.learned_model import LearnedModel
 from arm_learning.experiments.scenario import Layout, RunSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.gazebo import require_gazebo
@@ -20,22 +22,17 @@ def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
 
 
 def make_arm(settings: ArmRunSettings) -> Arm:
-    return load_arm(settings, settings.speed_share)
+    return load_arm(with_plant_filled_in(settings), settings.speed_share)
 
 
 def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller:
-    if not settings.simulated and settings.arm_compensates_gravity is None:
-        raise InputError(
-            "arm_compensates_gravity must be true or false for a real arm: true if it floats under "
-            "zero torque (UR, Franka, iiwa), false if it falls"
-        )
-    return Controller(arm, settings)
+    return LearnedModel(arm, settings).controller
 
 
 def make_plant(arm: Arm, settings: ArmRunSettings) -> Plant:
     if not settings.simulated:
         raise InputError(f"backend {settings.backend} has no simulated plant")
-    rng = random_stream(settings, "plant")
+    settings, rng = with_plant_filled_in(settings), random_stream(settings, "plant")
     return Plant(arm, settings, rng, settings.backend, bool(settings.arm_compensates_gravity))
 
 
@@ -44,8 +41,8 @@ def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
     make_controller(arm, settings)
     if not settings.simulated:
         return Layout(["controller", *nodes], arm.chain.base, holding_node="controller")
-    true_arm(arm, settings)
-    start_pose(arm, settings)
+    true_arm(arm, with_plant_filled_in(settings))
+    start_pose(arm, with_plant_filled_in(settings))
     if settings.backend == "gazebo":
         require_gazebo(arm)
     description = to_xml(displayable(arm))

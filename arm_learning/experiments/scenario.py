@@ -10,6 +10,7 @@ from arm_learning.settings import InputError, Settings, require_choice, setting
 # Each module holds a `SCENARIO`, and imports nothing heavy until that is checked or run.
 SCENARIOS = {
     "reach": "arm_learning.experiments.reach.scenario",
+    "track": "arm_learning.experiments.track.scenario",
 }
 
 SIMULATION_NAMESPACE = "sim"

@@ -1,61 +1,46 @@
-"""The monitor of a reach: progress, markers and the run folder, from topics alone."""
+"""The monitor of a reach."""
 
 import contextlib
 import json
 import math
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped
 from std_msgs.msg import Float64MultiArray
-from visualization_msgs.msg import Marker, MarkerArray
+from visualization_msgs.msg import Marker
 
-from arm_learning.arm.state import ArmState, Stillness
+from arm_learning.arm.state import ArmState
 from arm_learning.experiments.reach.record import ReachRecord
 from arm_learning.experiments.reach.scenario import ReachSettings
 from arm_learning.experiments.run_plan import DONE, GOAL_MISSED
 from arm_learning.nodes import markers
-from arm_learning.nodes.arm_node import COMMANDS, GONE, STATES, ArmNode
+from arm_learning.nodes.arm_monitor import ArmMonitor
 from arm_learning.nodes.base import EVERY, NEWEST
 from arm_learning.nodes.messages import from_point, point_in_frame
-from arm_learning.progress import Progress
 from arm_learning.settings import InputError
 from arm_learning.simulation.sensor import FinishedTrial
-from arm_learning.storage import make_run_folder, write_settings
 
 
-class MonitorNode(ArmNode):
+class MonitorNode(ArmMonitor):
     def __init__(self, name: str, settings: ReachSettings):
-        super().__init__(name, settings)
+        super().__init__(name, settings, settings.targets if settings.sensor_is_simulated else 0)
         self._settings = settings
-        self._folder = make_run_folder(settings.out, "reach")
-        if not (self._folder / "settings.yaml").exists():  # it was started on its own
-            write_settings(self._folder, settings)
         self._record = ReachRecord(self.arm, settings.sensor_is_simulated)
-        self._stillness = Stillness()
         self._phase, self._trial, self._announced = "starting", 0, 0
-        self._total = settings.targets if settings.sensor_is_simulated else 0
-        self._markers = self.create_publisher(MarkerArray, "markers", 1)
         for kind, topic, callback, qos in (
-            (Float64MultiArray, COMMANDS, self._on_command, NEWEST),
             (PointStamped, "target/observed", self._on_observation, EVERY),
             (PointStamped, "target/true", self._on_true, NEWEST),
             (PoseWithCovarianceStamped, "target/estimate", self._on_estimate, EVERY),
             (Float64MultiArray, "automata/probabilities", self._on_probabilities, EVERY),
         ):
             self.create_subscription(kind, topic, callback, qos)
-        self.subscribe_status(self._on_status)
-        self._display = contextlib.ExitStack()
-        self._progress = self._display.enter_context(Progress("reach", self._total or None))
-        self._progress.say(f"reach: {self.arm.name} in {self.get_namespace()}; Ctrl-C stops it")
 
     def on_state(self, state: ArmState) -> None:
-        self._stillness.update(state)
+        super().on_state(state)
+        self._record.torque = self.torque
         self._record.add_state(state)
-
-    def _on_command(self, message: Float64MultiArray) -> None:
-        if len(message.data) == self.arm.n_joints:
-            self._record.torque = np.array(message.data)
 
     def _on_observation(self, message: PointStamped) -> None:
         with contextlib.suppress(InputError):  # the planner says why
@@ -71,7 +56,9 @@ class MonitorNode(ArmNode):
     def _on_probabilities(self, message: Float64MultiArray) -> None:
         self._record.add_probabilities(np.reshape(message.data, (-1, self.arm.n_joints, 3)))
 
-    def _on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
+    def on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
+        super().on_status(role, phase, values)
+        self._record.learning = self.learning
         if role == "planner":
             self._phase = phase
         if role == "target_sensor" and int(values["trial"]) > self._trial:
@@ -84,32 +71,26 @@ class MonitorNode(ArmNode):
                 reached = sum(result.reached for result in self._record.results)
                 self.finish(DONE if reached == self._trial else GOAL_MISSED)
 
-    def on_tick(self) -> None:
+    def show_progress(self) -> None:
         record = self._record
-        if record.state is not None:
-            self.set_status("recording", folder=str(self._folder))
         self._announce_results()
         detail = self._phase
         if math.isfinite(record.error):
             detail += f", {1000 * record.error:.1f} mm from target {len(record.results) + 1}"
-        self._progress.update(len(record.results), detail)
-        if record.state is not None and self._markers.get_subscription_count():
-            self._markers.publish(MarkerArray(markers=self._draw(record.state)))
+        self.progress.update(len(record.results), detail)
 
     def _announce_results(self) -> None:
         for result in self._record.results[self._announced :]:
             self._announced += 1
-            self._progress.say(
+            self.progress.say(
                 f"target {self._announced}: {'reached' if result.reached else 'MISSED'}, error "
                 f"{1000 * result.error:.1f} mm, floor {1000 * result.floor:.1f} mm"
             )
 
-    def _draw(self, state: ArmState) -> list[Marker]:
+    def draw(self) -> list[Marker]:
         record, frame = self._record, self.frame
-        skeleton, trail = self.arm.skeleton(state.position), [tip for _, tip in record.tips][::-2]
+        trail = [tip for _, tip in record.tips][::-2]
         lists: list[tuple[Any, ...]] = [
-            ("arm", Marker.LINE_STRIP, skeleton, 0.012, markers.WHITE),
-            ("joints", Marker.SPHERE_LIST, skeleton[:-1], 0.03, markers.WHITE),
             ("trail", Marker.LINE_STRIP, trail, 0.004, markers.BLUE),
             ("observations", Marker.SPHERE_LIST, record.observations, 0.008, markers.ORANGE),
             ("true target", Marker.SPHERE_LIST, [record.true], 0.012, markers.GREEN),
@@ -121,16 +102,10 @@ class MonitorNode(ArmNode):
             ),
         ]
 
-    def is_settled(self) -> bool:
-        return self._stillness.still or self.silence(STATES) > GONE
-
-    def close(self) -> None:
+    def write_run(self) -> Path:
         from arm_learning.experiments.reach.report import write_run  # Matplotlib is slow to load
 
         self._record.close_open_trial()
         self._announce_results()
-        self.set_status("done", done=True, folder=str(self._folder))
-        with self._display:
-            self._progress.update(len(self._record.results), "writing the report")
-            report = write_run(self._folder, self._record, self._settings)
-        print(f"report: {report}", flush=True)
+        self.progress.update(len(self._record.results), "writing the report")
+        return write_run(self.folder, self._record, self._settings)

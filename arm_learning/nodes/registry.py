@@ -6,4 +6,6 @@ NODES = {
     "controller": "arm_learning.nodes.controller:ControllerNode",
     "plant": "arm_learning.nodes.plant:PlantNode",
     "monitor": "arm_learning.nodes.monitor:MonitorNode",
+    "player": "arm_learning.nodes.player:PlayerNode",
+    "track_monitor": "arm_learning.nodes.track_monitor:TrackMonitorNode",
 }

@@ -60,7 +60,9 @@ class GazeboEngine:
         if not self._joints:
             raise InputError(f"Gazebo could not load {arm.name!r}; its messages above say why")
 
-    def step(self, torque: np.ndarray) -> None:
+    def step(self, torque: np.ndarray, more_friction: np.ndarray | None = None) -> None:
+        if more_friction is not None:  # a joint's friction is fixed once Gazebo has loaded it
+            torque = torque - more_friction * np.sign(self.velocity)
         self._torque = torque.tolist()
         self._server.run(True, 1, False)  # blocking, one iteration, not paused
 

@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import dataclasses
 import importlib
 import math
 from typing import Protocol
@@ -14,6 +15,7 @@ from arm_learning.arm.state import ArmState
 from arm_learning.arm.urdf import spaced
 from arm_learning.settings import InputError
 from arm_learning.simulation.settings import ENGINES, PlantSettings
+from arm_learning.simulation.wear import Wear
 
 LONGEST_STEP = 0.002  # [s] of physics; a slower state rate takes several
 
@@ -24,8 +26,8 @@ class Engine(Protocol):
     position: np.ndarray
     velocity: np.ndarray
 
-    def step(self, torque: np.ndarray) -> None:
-        """Advance by one physics step."""
+    def step(self, torque: np.ndarray, more_friction: np.ndarray | None = None) -> None:
+        """Advance by one physics step, with any Coulomb friction [N m] beyond the arm's own."""
 
     def close(self) -> None: ...
 
@@ -47,9 +49,16 @@ class Plant:
         self.period = 1 / settings.rate
         self._substeps = math.ceil(self.period / LONGEST_STEP - 1e-9)
         module, _, name = ENGINES[engine].partition(":")
-        self.engine: Engine = getattr(importlib.import_module(module), name)(
-            true_arm(arm, settings), start_pose(arm, settings), self.period / self._substeps
-        )
+        self._engine_type = getattr(importlib.import_module(module), name)
+        self._pickup_step = round(settings.payload_time * settings.rate)
+        at_first = dataclasses.replace(settings, payload=0.0) if self._pickup_step else settings
+        truth, self._substep = true_arm(arm, at_first), self.period / self._substeps
+        self.engine: Engine = self._engine_type(truth, start_pose(arm, settings), self._substep)
+        worn = settings.stribeck or settings.ripple or settings.friction_scatter
+        self._wear = Wear(truth, settings, rng.spawn(1)[0]) if worn else None
+        lag = settings.actuator_lag
+        self._lag_memory = math.exp(-self._substep / lag) if lag else 0.0
+        self._drive_torque: np.ndarray | None = None
         self._late: collections.deque[np.ndarray] = collections.deque()
         self._steps = 0
         self._encoder_error = self._draw_encoder_error()
@@ -59,22 +68,45 @@ class Plant:
         if torque.shape != (self._arm.n_joints,) or not math.isfinite(sum(torque.tolist())):
             raise InputError(f"a command needs {self._arm.n_joints} finite torques, got {torque}")
         # The first command also fills the delay line, as if it had been streaming before.
-        self._late.extend([torque.copy()] * (self._settings.delay + 1 - len(self._late)))
+        self._late.extend([torque.copy()] * ((self._settings.delay or 0) + 1 - len(self._late)))
         torque = self._late.popleft()
         if self._compensates_gravity:
             torque = torque + self._arm.gravity_torque(self.engine.position)
         torque = np.minimum(np.maximum(torque, -self._arm.max_torque), self._arm.max_torque)
         for _ in range(self._substeps):
-            self.engine.step(torque)
+            self._drive(torque)
         self._steps += 1
+        if self._steps == self._pickup_step:
+            self.hold_payload(self._settings.payload or 0.0)
         self.state = self._read()
         return self.state
 
     def close(self) -> None:
         self.engine.close()
 
+    def hold_payload(self, mass: float) -> None:
+        """From now on the tool holds this mass [kg], which moves with it. Not in Gazebo."""
+        truth = true_arm(self._arm, dataclasses.replace(self._settings, payload=mass))
+        old, self.engine = (
+            self.engine,
+            self._engine_type(truth, self.engine.position, self._substep),
+        )
+        self.engine.velocity = old.velocity
+        old.close()
+
+    def _drive(self, torque: np.ndarray) -> None:
+        if self._lag_memory and self._drive_torque is not None:
+            torque = torque + self._lag_memory * (self._drive_torque - torque)
+        self._drive_torque = torque
+        if self._wear is None:
+            self.engine.step(torque)
+        else:
+            engine = self.engine
+            more, friction = self._wear.torques(engine.position, engine.velocity, self._substep)
+            engine.step(torque + more, friction)
+
     def _draw_encoder_error(self) -> np.ndarray:
-        return self._rng.normal(0.0, self._settings.encoder_noise, self._arm.n_joints)
+        return self._rng.normal(0.0, self._settings.encoder_noise or 0.0, self._arm.n_joints)
 
     def _read(self) -> ArmState:
         position, velocity = self.engine.position.copy(), self.engine.velocity.copy()
@@ -114,5 +146,6 @@ def true_arm(arm: Arm, settings: PlantSettings) -> Arm:
         grip = SubElement(chain.robot, "joint", name="held_payload_grip", type="fixed")
         SubElement(grip, "parent", link=chain.tip)
         SubElement(grip, "child", link="held_payload")
-        SubElement(grip, "origin", xyz=spaced(list(arm.settings.tool_offset)))
+        place = np.add(arm.settings.tool_offset, settings.payload_offset or 0.0)
+        SubElement(grip, "origin", xyz=spaced(place.tolist()))
     return Arm(chain, arm.settings)

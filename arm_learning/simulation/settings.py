@@ -56,8 +56,29 @@ class PlantSettings(Settings):
     damping: tuple[float, ...] = setting(
         (), "Viscous friction: one value, or one a joint", unit="N m s", low=0
     )
-    payload: float = setting(0.0, "A mass held at the tool point", unit="kg", low=0, high=1000)
-    delay: int = setting(0, "States by which each command is late", low=0, high=100)
-    encoder_noise: float = setting(
-        0.0, "Standard deviation of each position reading", unit="rad", low=0, high=0.001
+    stribeck: float | None = setting(
+        None, "How much higher Coulomb friction is near rest, as a share of it", low=0, high=2
     )
+    ripple: float | None = setting(
+        None, "Torque ripple along each joint's travel, as a share of its friction", low=0, high=1
+    )
+    friction_scatter: float | None = setting(
+        None, "Standard deviation of friction between runs, as a share of it", low=0, high=0.2
+    )
+    payload: float | None = setting(None, "A mass that the tool holds", unit="kg", low=0, high=1000)
+    payload_offset: tuple[float, ...] = setting(
+        (), "From the tool point to the payload, in the tip link's frame", unit="m", low=-2, high=2
+    )
+    payload_time: float = setting(0.0, "When the payload is picked up", unit="s", low=0)
+    delay: int | None = setting(None, "States by which each command is late", low=0, high=100)
+    actuator_lag: float | None = setting(
+        None, "Time constant with which torque follows its command", unit="s", low=0, high=1
+    )
+    encoder_noise: float | None = setting(
+        None, "Standard deviation of each position reading", unit="rad", low=0, high=0.001
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.payload_offset) not in (0, 3):
+            raise InputError(f"payload_offset must be [x, y, z], got {list(self.payload_offset)}")

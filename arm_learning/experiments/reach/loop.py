@@ -3,7 +3,9 @@
 import contextlib
 import math
 
-from arm_learning.experiments.parts import make_arm, make_controller, make_plant
+from arm_learning.experiments.learned_model import LearnedModel
+from arm_learning.experiments.learning_status import LearningStatus
+from arm_learning.experiments.parts import make_arm, make_plant
 from arm_learning.experiments.reach.parts import make_planner, make_sensor, take_probabilities
 from arm_learning.experiments.reach.record import ReachRecord
 from arm_learning.experiments.reach.scenario import ReachSettings
@@ -15,7 +17,8 @@ class ReachLoop:
         self.arm = make_arm(settings)
         self.sensor = make_sensor(self.arm, settings)
         self.planner = make_planner(self.arm, settings)
-        self.controller = make_controller(self.arm, settings)
+        self.model = LearnedModel(self.arm, settings)
+        self.controller = self.model.controller
         self.plant = make_plant(self.arm, settings)
         self.record = ReachRecord(self.arm, sensor_is_simulated=True)
 
@@ -23,6 +26,7 @@ class ReachLoop:
         """One joint state, through every part."""
         state, trial = self.plant.state, self.sensor.trial
         self.record.torque = self.controller.step(state)
+        self.controller.learn()
         self.record.add_state(state)
         for frame in self.sensor.frames_until(state):
             self._show(frame)
@@ -38,6 +42,7 @@ class ReachLoop:
         end = self.plant.state.time + duration
         while not self.sensor.done and self.plant.state.time < end:
             self.step()
+        self.record.learning = LearningStatus.of(self.model.name, self.controller.learning)
         return self.record
 
     def _show(self, frame: Frame) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
+from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.experiments.trace import Trace
 from arm_learning.simulation.sensor import FinishedTrial
 
@@ -50,6 +51,7 @@ class ReachRecord:
         self.observations: collections.deque[np.ndarray] = collections.deque(maxlen=90)
         self.tips: collections.deque[tuple[float, np.ndarray]] = collections.deque(maxlen=TIPS_KEPT)
         self.probabilities = np.zeros((0, arm.n_joints, 3))  # of the first sweeps
+        self.learning = LearningStatus()
         self._start = 0.0
 
     @property
@@ -108,4 +110,5 @@ class ReachRecord:
             "target_m": [result.target for result in self.results],
             "error_measured_to": "true target" if np.isfinite(self.true).all() else "estimate",
             "duration_s": self.tips[-1][0] if self.tips else 0.0,
+            **self.learning.summary(),
         }

@@ -28,6 +28,8 @@ def write_run(folder: Path, record: ReachRecord, settings: ReachSettings) -> Pat
         f"from the same observations; a target counts as reached within {SUCCESS_FLOORS:g} floors, "
         "or 1 mm."
     )
+    if record.learning.in_words():
+        report.paragraph(record.learning.in_words())
     report.table(
         ["Target", "Position [m]", "Error [mm]", "Floor [mm]", "Reached"],
         (

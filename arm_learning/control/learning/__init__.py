@@ -1,0 +1,1 @@
+"""Learning the torque that the model gets wrong, and keeping that safe."""

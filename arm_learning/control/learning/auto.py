@@ -1,0 +1,128 @@
+"""`auto`: identify what physics can explain, tabulate what is left, and iterate on what repeats."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from arm_learning.arm.trajectory import Trajectory
+from arm_learning.control.learning.features import PhysicalFeatures
+from arm_learning.control.learning.feedforward import Arrays, FeedForward, Moment, Servo
+from arm_learning.control.learning.identification import Identifier
+from arm_learning.control.learning.ilc import ILC
+from arm_learning.control.learning.moves import MoveMemory, signature
+from arm_learning.control.learning.samples import Sample
+from arm_learning.learners.cmac import CMAC
+
+NOTICEABLE = 0.5  # [rad/s^2], times a joint's inertia: the least torque that is worth learning
+RESIDUAL_TILE = 0.07  # [rad]; a tenth of that for a sliding joint, in metres
+RESIDUAL_RATE, RESIDUAL_FIRST_RATE = 0.02, 0.3
+UNSTICKING_GAIN, UNSTICKING_SHARE = 4.0, 0.8  # times the stiffness; of the friction at rest
+REPORTED_SPEED = 0.3  # [rad/s] at which friction is reported
+
+
+class Auto(FeedForward):
+    """Three layers, each learning what the ones before it leave:
+
+    1. payload, link masses, friction and delay, by `Identifier`: these hold for any move;
+    2. a CMAC on each joint's own angle, for ripple and cable forces;
+    3. ILC, from the second pass along a move.
+
+    It adds nothing at all until the model is seen to be wrong.
+    """
+
+    needs_model = True
+
+    def __init__(self, servo: Servo):
+        super().__init__(servo)
+        arm = self.arm
+        self._features = PhysicalFeatures(arm)
+        self._identifier = Identifier(self._features, arm.max_torque, arm.friction)
+        self._residual = CMAC(arm.n_joints, [[[j]] for j in range(arm.n_joints)], bits=17)
+        self._tiles = 1 / (RESIDUAL_TILE * np.where(arm.prismatic, 0.1, 1.0))
+        self._ilc = ILC(servo)
+        self._seen: MoveMemory[bool] = MoveMemory()
+
+    def torque(self, moment: Moment) -> np.ndarray:
+        mean, (desired, velocity, acceleration) = self._identifier.mean, moment.desired
+        # The whole model is evaluated for the time at which the command will act.
+        delay = self._identifier.delay
+        ahead = self.reference.at(moment.time + delay)
+        motion = (moment.position + delay * velocity, ahead[1], ahead[2])
+        torque = self._features.torque(mean, *motion) + self.model(*motion)
+        torque -= self.model(moment.position, velocity, acceleration)
+        if not self.reference.moving:
+            torque += self._unsticking(moment.position, desired - moment.position)
+        return torque + self._residual.predict(ahead[0] * self._tiles)
+
+    def _unsticking(self, position: np.ndarray, error: np.ndarray) -> np.ndarray:
+        """At rest, friction would hold a joint short of its goal. Push toward that with most of the
+        friction, and never all: what is left of it then stops the joint from hunting."""
+        limit = UNSTICKING_SHARE * np.maximum(
+            self._features.friction(self._identifier.mean, 0.0), 0.0
+        )
+        push = self.feedback.torque(position, error, 0 * error, self.reference.period)
+        return np.minimum(np.maximum(UNSTICKING_GAIN * push, -limit), limit)
+
+    def shift(self) -> Trajectory | None:
+        return self._ilc.shift()
+
+    def observe(self, sample: Sample) -> Iterator[None]:
+        yield from self._ilc.observe(sample)
+        unexplained = sample.sent - self.model(*sample.measured)
+        self.gives_torque |= bool((np.abs(unexplained) > NOTICEABLE * self._features.inertia).any())
+        if not self.gives_torque:
+            return
+        identifier, place = self._identifier, sample.measured[0] * self._tiles
+        rows, sliding = identifier.rows(sample)
+        yield
+        torque = unexplained - self._residual.predict(place)
+        if identifier.update(rows, sliding, sample.responding, torque) and sliding.any():
+            yield
+            left = unexplained - rows.dot(identifier.mean)
+            self._residual.train(place, left, RESIDUAL_RATE * sliding, RESIDUAL_FIRST_RATE)
+
+    def begin_move(self, move: Trajectory | None) -> None:
+        self._ilc.begin_move(move)
+
+    def end_move(self, move: Trajectory) -> Iterator[None]:
+        """The first pass's error is mostly what the other layers have just learned."""
+        key = signature(move)
+        if self._seen.get(key) or self._ilc.tables.get(key) is not None:
+            yield from self._ilc.end_move(move)
+        self._seen.put(key, True)
+
+    def arrays(self) -> Arrays:
+        return self._ilc.arrays() | {
+            "awake": np.array(self.gives_torque),
+            "parameters": self._identifier.mean.copy(),
+            "covariance": self._identifier.covariance.copy(),
+            "noise": self._identifier.noise.copy(),
+            "residual_weights": self._residual.weights.copy(),
+            "residual_visits": self._residual.visits.copy(),
+        }
+
+    def restore(self, arrays: Arrays) -> None:
+        identifier = self._identifier
+        self._ilc.restore(arrays)
+        self.gives_torque = bool(arrays["awake"])
+        identifier.mean = arrays["parameters"].copy()
+        identifier.covariance, identifier.noise = (
+            arrays["covariance"].copy(),
+            arrays["noise"].copy(),
+        )
+        self._residual.weights[:] = arrays["residual_weights"]
+        self._residual.visits[:] = arrays["residual_visits"]
+
+    def findings(self) -> dict[str, float | list[float]]:
+        """Only what stands clear of its uncertainty."""
+        identifier, features = self._identifier, self._features
+        mean, doubt = identifier.mean, np.sqrt(np.abs(identifier.covariance.diagonal()))
+        found: dict[str, float | list[float]] = {}
+        if abs(mean[0]) > max(3 * doubt[0], 0.003 * features.capacity):
+            found["payload_kg"] = round(float(mean[0]), 2 + (abs(mean[0]) < 1))
+        friction = features.friction(mean, REPORTED_SPEED)
+        if (friction > np.maximum(3 * doubt[features.coulomb], 0.003 * self.arm.max_torque)).any():
+            found["friction_nm"] = [round(each, 2) + 0.0 for each in friction.tolist()]
+        if identifier.delay > max(3 * doubt[-1], 5e-4):
+            found["delay_s"] = round(identifier.delay, 4)
+        return found

@@ -1,0 +1,97 @@
+"""The physics that a description most often lacks, as terms that are linear in their parameters."""
+
+import numpy as np
+import pinocchio as pin
+
+from arm_learning.arm.model import GRAVITY, Arm
+
+REVERSAL_SPEED = 0.005  # [rad/s] over which friction changes sign
+STRIBECK_SPEEDS = (0.1, 0.3)  # [rad/s]: a blend of the two fits most curves
+JOINT_TERMS = ("coulomb", "narrow stribeck", "wide stribeck", "viscous", "rotor")
+LINK_DOUBT = 0.03  # how far each link's mass may be off, as a share of it
+
+
+class PhysicalFeatures:
+    """torque = matrix(q, v, a) @ parameters. The parameters are, in order:
+
+    - a payload's ten inertial parameters, in the last joint's frame, its mass [kg] first;
+    - the share by which each link is heavier than described;
+    - for each of JOINT_TERMS, one coefficient a joint.
+    """
+
+    def __init__(self, arm: Arm):
+        self._arm, self._data, n = arm, arm.model.createData(), arm.n_joints
+        self.payload, self._bodies = slice(0, 10), slice(0, 10 + n)
+        self.coulomb = slice(10 + n, 10 + 2 * n)
+        self.size = 10 + n + len(JOINT_TERMS) * n
+        self._to_links = np.zeros((10 * n, 10 + n))
+        self._to_links[-10:, :10] = np.eye(10)
+        for link, inertia in enumerate(list(arm.model.inertias)[1:]):
+            self._to_links[10 * link : 10 * link + 10, 10 + link] = inertia.toDynamicParameters()
+        self._diagonals = np.tile(np.eye(n), len(JOINT_TERMS))
+        self._ones = np.ones(len(JOINT_TERMS))
+        self._inverse_squares = np.outer(np.power(STRIBECK_SPEEDS, -2), np.ones(n))
+        self.inertia = arm.mass_matrix(arm.home).diagonal().copy()  # [kg m^2] at each joint
+        # [kg] that would take all the torque of the joint which is weakest for its lever.
+        self.capacity = float(np.min(arm.max_torque / (GRAVITY * np.maximum(arm.levers, 1e-3))))
+
+    def matrix(self, position: np.ndarray, velocity: np.ndarray, accel: np.ndarray) -> np.ndarray:
+        """(n_joints, size)."""
+        bodies = self._regressor(position, velocity, accel).dot(self._to_links)
+        joints = self._diagonals * self._joint_terms(velocity, accel).ravel()
+        return np.concatenate([bodies, joints], axis=1)
+
+    def torque(
+        self, parameters: np.ndarray, position: np.ndarray, velocity: np.ndarray, accel: np.ndarray
+    ) -> np.ndarray:
+        """`matrix(...) @ parameters`, without building the matrix."""
+        links = self._to_links.dot(parameters[self._bodies])
+        joints = self._joint_terms(velocity, accel) * self.by_joint(parameters)
+        return self._regressor(position, velocity, accel).dot(links) + self._ones.dot(joints)
+
+    def by_joint(self, parameters: np.ndarray) -> np.ndarray:
+        """A view of the joints' own coefficients, (len(JOINT_TERMS), n_joints)."""
+        return parameters[self.coulomb.start : self.size].reshape(len(JOINT_TERMS), -1)
+
+    def friction(self, parameters: np.ndarray, speed: float) -> np.ndarray:
+        """Each joint's friction when it slides at this speed [N m]."""
+        stribeck = (1 / (1 + (speed / each) ** 2) for each in STRIBECK_SPEEDS)
+        return np.array([1.0, *stribeck, speed, 0.0]).dot(self.by_joint(parameters))
+
+    def prior(self) -> np.ndarray:
+        """The covariance of the parameters before anything is known, scaled to this arm."""
+        arm = self._arm
+        deviations = np.zeros(self.size)
+        deviations[10 : self.coulomb.start] = LINK_DOUBT
+        friction = np.minimum(0.05 * arm.max_torque, 50 * self.inertia)
+        self.by_joint(deviations)[:] = np.outer([1.0, 0.3, 0.3, 1.0, 0.02], friction)
+        covariance = np.diag(deviations**2)
+        covariance[self.payload, self.payload] = self._payload_prior()
+        return covariance
+
+    def _payload_prior(self) -> np.ndarray:
+        """The second moment of a point mass somewhere about the tool point."""
+        arm, rng = self._arm, np.random.default_rng(0)  # fixed: it is only a quadrature
+        tool = arm.model.frames[arm.tool_frame].placement.translation
+        places = tool + 0.07 * max(arm.levers.max(), 0.1) * rng.standard_normal((32, 3))
+        places = np.concatenate([places, 2 * tool - places])
+        masses = np.array(
+            [pin.Inertia(1.0, place, np.zeros((3, 3))).toDynamicParameters() for place in places]
+        )
+        heavy = 0.3 * min(self.capacity, pin.computeTotalMass(arm.model))
+        return heavy**2 * masses.T @ masses / len(masses)
+
+    def _regressor(
+        self, position: np.ndarray, velocity: np.ndarray, accel: np.ndarray
+    ) -> np.ndarray:
+        rows = pin.computeJointTorqueRegressor(
+            self._arm.model, self._data, position, velocity, accel
+        )
+        return rows.reshape(len(position), -1)
+
+    def _joint_terms(self, velocity: np.ndarray, accel: np.ndarray) -> np.ndarray:
+        terms = np.empty((len(JOINT_TERMS), len(velocity)))
+        terms[0] = sign = np.tanh(velocity / REVERSAL_SPEED)
+        terms[1:3] = sign / (1.0 + self._inverse_squares * (velocity * velocity))
+        terms[3], terms[4] = velocity, accel
+        return terms

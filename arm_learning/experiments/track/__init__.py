@@ -1,0 +1,1 @@
+"""The track scenario: repeat a move, and follow it better each time."""

@@ -1,0 +1,51 @@
+"""The track scenario in one seeded loop: the nodes' objects, without ROS and without waiting."""
+
+import contextlib
+
+from arm_learning.arm.trajectory import Trajectory
+from arm_learning.experiments.learned_model import LearnedModel
+from arm_learning.experiments.learning_status import LearningStatus
+from arm_learning.experiments.parts import make_arm, make_plant
+from arm_learning.experiments.track.moves import make_moves
+from arm_learning.experiments.track.player import Player
+from arm_learning.experiments.track.record import TrackRecord
+from arm_learning.experiments.track.scenario import TrackSettings
+
+
+class TrackLoop:
+    def __init__(self, settings: TrackSettings):
+        self.arm = make_arm(settings)
+        self.model = LearnedModel(self.arm, settings)
+        self.controller = self.model.controller
+        self.plant = make_plant(self.arm, settings)
+        self.moves = make_moves(self.arm, settings)
+        self.player = Player(self.arm, self.moves, settings.repetitions)
+        self.record = TrackRecord(self.arm, self.moves)
+
+    def step(self) -> None:
+        """One joint state, through every part."""
+        state, controller, record = self.plant.state, self.controller, self.record
+        record.torque = controller.step(state)
+        controller.learn()
+        record.add_state(state)
+        idle_since = controller.learning.idle_since
+        if idle_since != record.learning.idle_since_s:
+            record.add_status(LearningStatus.of(self.model.name, controller.learning))
+        trajectory = self.player.next(state, controller.learning.moves, idle_since)
+        if trajectory is not None:
+            controller.reference.follow(
+                Trajectory(state.time, trajectory.offsets, trajectory.knots)
+            )
+        self.plant.step(record.torque)
+
+    def run(self, repetitions: int | None = None) -> TrackRecord:
+        """Until so many repetitions have been made in all; by default, all of them."""
+        while not self.player.done and self.player.finished != repetitions:
+            self.step()
+        return self.record
+
+
+def simulate_track(settings: TrackSettings) -> TrackRecord:
+    loop = TrackLoop(settings)
+    with contextlib.closing(loop.plant):
+        return loop.run()

@@ -1,0 +1,56 @@
+"""The moves of a track run. Each starts at time 0, and ends at rest where it began."""
+
+import math
+
+import numpy as np
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.trajectory import Trajectory, at_rest
+from arm_learning.experiments.benchmark_plant import with_plant_filled_in
+from arm_learning.experiments.parts import random_stream
+from arm_learning.experiments.track.move_file import read_move
+from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.simulation.plant import start_pose
+
+LEGS, LEG_TIME, REACH = 4, 1.0, 0.6  # [s], [rad] from the start pose
+# A minimum-jerk leg of length d and duration T peaks at these times d / T and d / T^2.
+PEAK_SPEED, PEAK_ACCELERATION = 1.875, 5.7735
+GENTLE = 0.5  # share of the limits for the legs that we add to a move
+
+
+def make_moves(arm: Arm, settings: TrackSettings) -> list[Trajectory]:
+    if settings.move:
+        return [_closed(arm, read_move(settings.move, arm))]
+    centre = start_pose(arm, with_plant_filled_in(settings))
+    return generate_moves(arm, centre, settings.moves, random_stream(settings, "moves"))
+
+
+def generate_moves(
+    arm: Arm, centre: np.ndarray, count: int, rng: np.random.Generator
+) -> list[Trajectory]:
+    """Rounds of minimum-jerk legs between random poses, all from the same first one."""
+    reach = REACH * np.where(arm.prismatic, 0.1, 1.0)
+    lower = np.clip(centre - reach, arm.lower, arm.upper)
+    upper = np.clip(centre + reach, arm.lower, arm.upper)
+    offsets = max(LEG_TIME, leg_time(arm, upper - lower)) * np.arange(LEGS + 1)
+    first = rng.uniform(lower, upper)
+    rounds = rng.uniform(lower, upper, (count, LEGS - 1, arm.n_joints))
+    return [
+        Trajectory(0.0, offsets, np.array([at_rest(pose) for pose in (first, *poses, first)]))
+        for poses in rounds
+    ]
+
+
+def leg_time(arm: Arm, way: np.ndarray, share: float = 1.0) -> float:
+    """The shortest minimum-jerk leg within this share of the limits, in whole tenths [s]."""
+    by_speed = PEAK_SPEED * np.abs(way) / (share * arm.max_speed)
+    by_acceleration = np.sqrt(PEAK_ACCELERATION * np.abs(way) / (share * arm.max_acceleration))
+    return math.ceil(10 * max(by_speed.max(), by_acceleration.max(), 0.5)) / 10
+
+
+def _closed(arm: Arm, move: Trajectory) -> Trajectory:
+    way_back = arm.difference(move.knots[0, 0], move.goal)
+    if np.abs(way_back).max() < 1e-6:
+        return move
+    offsets = np.append(move.offsets, move.offsets[-1] + leg_time(arm, way_back, GENTLE))
+    return Trajectory(0.0, offsets, np.concatenate([move.knots, [at_rest(move.goal + way_back)]]))

@@ -1,0 +1,63 @@
+"""What stands in for the planner in `track`: it sends each move once the last has been learned."""
+
+import math
+
+import numpy as np
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.state import ArmState, Stillness
+from arm_learning.arm.trajectory import Trajectory, at_rest
+from arm_learning.experiments.track.moves import GENTLE, leg_time
+
+REST = 0.2  # [s] that the controller must have been idle before the next move
+PATIENCE = 10.0  # [s] beyond a trajectory's duration, after which it counts as lost
+
+
+class Player:
+    """Its trajectories start at time 0, which means "on arrival", so that no delay cuts one short.
+
+    The controller tells how many moves it has completed, and since when it has been idle.
+    """
+
+    def __init__(self, arm: Arm, moves: list[Trajectory], repetitions: int):
+        self._arm, self._moves, self._repetitions = arm, moves, repetitions
+        self._stillness = Stillness()
+        self._idle_since: float | None = None  # as it was when the last trajectory went out
+        self._deadline = self._last_busy = -math.inf
+        self._completed: int | None = None  # likewise, if that was a move
+        self._at_start = False
+        self.finished = 0  # repetitions
+
+    @property
+    def done(self) -> bool:
+        return self.finished >= self._repetitions
+
+    def next(self, state: ArmState, completed: int, idle_since: float | None) -> Trajectory | None:
+        """The trajectory to send now, if there is one."""
+        still = self._stillness.update(state)
+        if idle_since is None or self.done:
+            self._last_busy = state.time
+            return None
+        if idle_since == self._idle_since:  # the controller has not taken it yet
+            if state.time < self._deadline:
+                return None
+            self._at_start, self._completed = False, None
+        if self._completed is not None:
+            self._at_start = completed > self._completed  # or else it was interrupted
+            self.finished, self._completed = self.finished + self._at_start, None
+        rested = state.time - max(idle_since, self._last_busy)
+        if self.done or rested < REST or not (still or rested > PATIENCE):
+            return None
+        trajectory = self._moves[self.finished % len(self._moves)]
+        if self._at_start:
+            self._completed = completed
+        else:
+            trajectory, self._at_start = self._approach(state, trajectory.knots[0, 0]), True
+        self._idle_since = idle_since
+        self._deadline = state.time + trajectory.offsets[-1] + PATIENCE
+        return trajectory
+
+    def _approach(self, state: ArmState, pose: np.ndarray) -> Trajectory:
+        """One point: the controller leads to it from wherever its reference is."""
+        duration = leg_time(self._arm, self._arm.difference(pose, state.position), GENTLE)
+        return Trajectory(0.0, np.array([duration]), at_rest(pose)[None])

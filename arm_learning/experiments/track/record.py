@@ -1,0 +1,90 @@
+"""What happened in a track run, put together from what the topics carry."""
+
+import collections
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.state import ArmState
+from arm_learning.arm.trajectory import Trajectory
+from arm_learning.experiments.learning_status import LearningStatus
+from arm_learning.experiments.trace import Trace
+
+STATE_PERIOD = 0.01  # [s]
+LATEST_NEWS = 30.0  # [s] after its end by which a move's result has arrived
+
+
+class Pass(NamedTuple):
+    """One repetition, at the states that were heard: (states,) and (states, n_joints)."""
+
+    number: int
+    times: np.ndarray  # [s] from the move's start
+    desired: np.ndarray
+    measured: np.ndarray
+
+
+class TrackRecord:
+    """The RMS errors are the controller's own, as only that hears every state."""
+
+    def __init__(self, arm: Arm, moves: list[Trajectory]):
+        self.arm, self.moves = arm, moves
+        names = arm.joint_names
+        self.trace = Trace(
+            [
+                *("time_s", "repetition"),
+                *(f"{kind}_{name}" for kind in ("desired", "position", "torque") for name in names),
+            ]
+        )
+        self.torque = np.full(arm.n_joints, np.nan)
+        self.state: ArmState | None = None
+        self.learning = LearningStatus()
+        self.errors: list[float] = []  # [rad] RMS, of each repetition
+        self.first: Pass | None = None
+        self.last: Pass | None = None
+        longest = max(move.offsets[-1] for move in moves)
+        self.recent: collections.deque[tuple[float, np.ndarray, np.ndarray]] = collections.deque(
+            maxlen=round((longest + LATEST_NEWS) / STATE_PERIOD)
+        )
+        self._start = 0.0
+
+    @property
+    def move(self) -> Trajectory:
+        """The one that is under way, or next."""
+        return self.moves[len(self.errors) % len(self.moves)]
+
+    def add_state(self, state: ArmState) -> None:
+        if self.state is None:
+            self._start = state.time
+        self.state = state
+        if not self.recent or abs(state.time - self.recent[-1][0]) >= 0.999 * STATE_PERIOD:
+            self.recent.append((state.time, state.position, self.torque))
+
+    def add_status(self, status: LearningStatus) -> None:
+        is_new = status.moves > 0 and status.move_start_s != self.learning.move_start_s
+        self.learning = status
+        if is_new:
+            self._add_pass(status.move_start_s)
+            self.errors.append(status.rms_error_rad)
+
+    def _add_pass(self, start: float) -> None:
+        heard = [each for each in self.recent if 0 <= each[0] - start <= self.move.offsets[-1]]
+        if not heard:
+            return
+        times, measured, torques = map(np.array, zip(*heard, strict=True))
+        number, desired = len(self.errors) + 1, self.move.sample(times - start)[:, 0]
+        desired = measured + self.arm.difference(desired, measured)
+        self.last = Pass(number, times - start, desired, measured)
+        self.first = self.first or self.last
+        numbers = np.full(len(times), number)
+        for row in np.column_stack([times - self._start, numbers, desired, measured, torques]):
+            if self.trace.is_due(row[0]):
+                self.trace.append(row)
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "scenario": "track",
+            "robot": self.arm.name,
+            "rms_error_rad": self.errors,
+            **self.learning.summary(),
+        }

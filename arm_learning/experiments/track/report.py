@@ -1,0 +1,87 @@
+"""The run folder of a track run."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from arm_learning.arm.model import Arm
+from arm_learning.experiments.report import Report, new_figure
+from arm_learning.experiments.track.record import Pass, TrackRecord
+from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.storage import write_json
+
+
+def write_run(folder: Path, record: TrackRecord, settings: TrackSettings) -> Path:
+    """Write the numbers first, as they take no time. Returns the report's path."""
+    write_json(folder / "summary.json", record.summary())
+    record.trace.write(folder)
+    report = Report(f"Track: {record.arm.name}")
+    report.paragraph(_outcome(record, settings))
+    if record.learning.in_words():
+        report.paragraph(record.learning.in_words())
+    if record.errors:
+        report.heading("Learning curve")
+        report.figure(_curve(record.errors), "RMS error of each repetition")
+    if record.first is not None and record.last is not None:
+        passes = [record.first, record.last]
+        report.heading("Before and after")
+        report.figure(_errors(record.arm, passes), "Each joint's error, first and last")
+        report.figure(_paths(record.arm, passes), "The tool's path and error, first and last")
+    return report.write(folder)
+
+
+def _outcome(record: TrackRecord, settings: TrackSettings) -> str:
+    if not record.errors:
+        return "No repetition was completed."
+    start = "with the loaded model" if settings.load else "without learned torque"
+    return (
+        f"The RMS joint error was {1000 * record.errors[0]:.3g} mrad in the first repetition, "
+        f"{start}, and {1000 * record.errors[-1]:.3g} mrad in repetition {len(record.errors)}, "
+        f"with feedforward {record.learning.learning} on backend {settings.backend}."
+    )
+
+
+def _curve(errors: list[float]) -> Figure:
+    figure = new_figure(height=3.5)
+    axes = figure.subplots()
+    axes.plot(np.arange(1, len(errors) + 1), 1000 * np.maximum(errors, 1e-9), "o-", markersize=4)
+    axes.set(xlabel="repetition", ylabel="RMS joint error [mrad]", yscale="log")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.grid(alpha=0.3, which="both")
+    return figure
+
+
+def _errors(arm: Arm, passes: list[Pass]) -> Figure:
+    figure = new_figure(height=3.5)
+    for axes, each in zip(figure.subplots(1, 2), passes, strict=True):
+        lines = axes.plot(each.times, 1000 * (each.desired - each.measured), linewidth=1)
+        axes.set(xlabel="time [s]", ylabel="error [mrad]", title=f"repetition {each.number}")
+        axes.grid(alpha=0.3)
+    legend = figure.legend(lines, arm.joint_names, loc="outside right upper", frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def _paths(arm: Arm, passes: list[Pass]) -> Figure:
+    figure = new_figure()
+    path, distance = figure.subplots(1, 2)
+    tips = [
+        np.array([[arm.tip_position(pose) for pose in poses] for poses in each[2:]])
+        for each in passes
+    ]
+    first, second = np.sort(np.argsort(np.ptp(tips[-1][0], axis=0))[1:])  # the two widest axes
+    for each, (desired, actual), colour in zip(passes, tips, ("C1", "C0"), strict=True):
+        path.plot(desired[:, first], desired[:, second], color="0.75", linewidth=4, zorder=1)
+        path.plot(actual[:, first], actual[:, second], color=colour, linewidth=1)
+        gap = 1000 * np.linalg.norm(desired - actual, axis=1)
+        distance.plot(each.times, gap, color=colour, label=f"repetition {each.number}")
+    path.set(xlabel=f"{'xyz'[first]} [m]", ylabel=f"{'xyz'[second]} [m]")
+    path.set_title("tool path; the desired one in grey")
+    path.set_aspect("equal", adjustable="datalim")
+    distance.set(xlabel="time [s]", ylabel="distance [mm]", title="tool error")
+    distance.grid(alpha=0.3)
+    distance.legend(frameon=False)
+    return figure
