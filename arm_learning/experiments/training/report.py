@@ -2,8 +2,9 @@
 
 import io
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -46,13 +47,17 @@ def evaluation_report(name: str, task: Task, policy: Policy, scores: Mapping[str
 
 
 def _add_scores(report: Report, task: Task, scores: Mapping[str, Score]) -> None:
+    report.heading(f"On {scores['learned'].episodes:,} fresh starts")
+    add_score_table(report, task, scores)
+
+
+def add_score_table(report: Report, task: Task, scores: Mapping[str, Score]) -> None:
     def time_to_goal(steps: float | None) -> str:
         if steps is None:
             return "-"
         seconds = f" ({steps * task.step_duration:.2f} s)" if task.step_duration else ""
         return f"{steps:.2f} steps{seconds}"
 
-    report.heading(f"On {scores['learned'].episodes:,} fresh starts")
     header = ["policy", "mean return ± standard error", "success", "mean time to goal"]
     rows = [
         [
@@ -97,10 +102,13 @@ def _add_animation(report: Report, task: Task, policy: Policy) -> None:
         return
     episodes = play(task, policy.actions, ANIMATED_EPISODES, Stream.FINAL.rng())
     frames = (frame for e in episodes for frame in task.animate(e.observations, e.actions))
+    report.heading("The learned policy")
+    add_film(report, frames, task.frame_rate, "greedy episodes from random starts")
+
+
+def add_film(report: Report, frames: Iterable[np.ndarray], rate: float, description: str) -> None:
+    """`rate` is in frames a second."""
     first, *rest = map(Image.fromarray, itertools.islice(frames, MOST_FRAMES))
     content = io.BytesIO()
-    first.save(
-        content, "GIF", save_all=True, append_images=rest, duration=1000 / task.frame_rate, loop=0
-    )
-    report.heading("The learned policy")
-    report.image(content.getvalue(), "image/gif", "greedy episodes from random starts")
+    first.save(content, "GIF", save_all=True, append_images=rest, duration=1000 / rate, loop=0)
+    report.image(content.getvalue(), "image/gif", description)

@@ -77,9 +77,13 @@ def score_beside_baselines(
     task: Task, act: Act, count: int, stream: Stream, seed: int
 ) -> dict[str, Score]:
     """The scores of "learned", "random" and the task's own baselines, from the same starts."""
+    learned = score(task, act, count, stream.rng(seed))
+    return {"learned": learned} | baseline_scores(task, count, stream, seed)
+
+
+def baseline_scores(task: Task, count: int, stream: Stream, seed: int) -> dict[str, Score]:
     chance = np.random.default_rng(seed)
     policies: dict[str, Act] = {
-        "learned": act,
         "random": lambda observations: task.actions.sample(len(observations), chance),
         **task.baselines(),
     }

@@ -12,7 +12,8 @@ from arm_learning.simulation.octopus.body import WATER_DENSITY
 CONTACT_PERIOD = 0.005  # [s]
 X, Y, VX, VY, CARRIED = range(5)
 FOOD_MASS = 0.001  # [kg], neutrally buoyant
-FOOD_DRAG = WATER_DENSITY / 2 * 0.47 * math.pi * 0.005**2  # [kg/m] of a sphere 1 cm across
+FOOD_RADIUS = 0.005  # [m]
+FOOD_DRAG = WATER_DENSITY / 2 * 0.47 * math.pi * FOOD_RADIUS**2  # [kg/m] of a sphere
 
 
 class Contact(NamedTuple):

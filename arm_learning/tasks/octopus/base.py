@@ -24,6 +24,28 @@ WARM_UP_STEPS = 6
 VELOCITY_WEIGHT = 0.3  # [s] of a velocity in the features, against a position
 MAX_START_ROUNDS = 100
 
+# Chosen on the Tip task, with seeds from 100 up.
+_LEARNING = {
+    "method": "epsilon_greedy",
+    "discount": 0.8,
+    "length_scale": 2.5,
+    "variance": 50.0,
+    "noise_std": 2.0,
+    "novelty": 0.01,
+    "max_size": 600,
+    "batch": 16,
+    "steps": 4000,
+    "snapshot_steps": 300,
+    "snapshot_growth": 0.4,
+    "pool": 200,
+    "fresh": 500,
+    "keep": 1.0,
+    "sweeps": 15,
+    "advantage": 0.3,
+}
+# With the steeper discount an actor settles for a way that is half a step longer.
+_ACTOR_CRITIC = {"discount": 0.9, "transitions": "deterministic", "noise_std": 1.0}
+
 
 class OctopusTask(Task):
     """Bring the arm to a target within `horizon` decisions, 0.4 s apart.
@@ -41,6 +63,7 @@ class OctopusTask(Task):
     rotating: ClassVar[bool] = True
     full_curls: ClassVar[bool] = False
     observed: ClassVar[int] = 0
+    learning: ClassVar[Mapping[str, Any]] = {}  # where this task departs from `_LEARNING`
 
     def __init__(self, settings: Any = None):
         from arm_learning.simulation.octopus import simulator  # Numba is slow to import
@@ -60,6 +83,10 @@ class OctopusTask(Task):
         self._warm_up_inputs = standard_set(segments, self.rotating)
         self.activations = self._activation_set()
         self.actions = self._muscles() if settings.continuous else Discrete(len(self.activations))
+
+    @classmethod
+    def training_defaults(cls, method: str | None) -> Mapping[str, Any]:
+        return {**_LEARNING, **(_ACTOR_CRITIC if method == "actor_critic" else {}), **cls.learning}
 
     def _activation_set(self) -> np.ndarray:
         if self.settings.activations is None:
@@ -97,13 +124,17 @@ class OctopusTask(Task):
         return clipped if self.rotating else np.pad(clipped, ((0, 0), (0, 1)))
 
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        kept = np.zeros((0, self.observation_size))
+        return self.start_toward(self.draw_targets(count, rng), rng)
+
+    def start_toward(self, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """First observations for these targets (n, 5). No arm touches its target yet."""
+        observations = np.zeros((len(targets), self.observation_size))
+        rows = np.arange(len(targets))
         for _ in range(MAX_START_ROUNDS):
-            missing = count - len(kept)
-            drawn = self.observe(self._draw_arms(missing, rng), self.draw_targets(missing, rng))
-            kept = np.vstack([kept, drawn[self.distances(drawn) >= self.settings.radius]])
-            if len(kept) == count:
-                return kept
+            observations[rows] = self.observe(self._draw_arms(len(rows), rng), targets[rows])
+            rows = rows[self.distances(observations[rows]) < self.settings.radius]
+            if not len(rows):
+                return observations
         raise InputError("the arm nearly always starts in the goal; move it or lower its radius")
 
     def _draw_arms(self, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -164,18 +195,29 @@ class OctopusTask(Task):
         }
 
     def render(self, observation: np.ndarray, action: np.ndarray | None) -> np.ndarray:
-        inputs = np.zeros((1, self.simulator.input_size))
-        if action is not None:
-            inputs = self.inputs(np.array([action]))
-        target = self.targets(observation[None])[0]
-        return draw(observation[: self.arm_size], inputs[0], target, self.contact)
+        if action is None:
+            return self._picture(observation, np.zeros(self.simulator.input_size))
+        return self._picture(observation, self.inputs(np.array([action]))[0])
 
     def animate(self, observations: np.ndarray, actions: np.ndarray) -> Iterator[np.ndarray]:
+        return self.film(observations, self.inputs(actions))
+
+    def film(self, observations: np.ndarray, inputs: np.ndarray) -> Iterator[np.ndarray]:
+        """The pictures of an episode, from the observation and the input at each decision."""
         yield self.render(observations[0], None)
-        for observation, action in zip(observations, actions, strict=False):
-            shown, inputs = observation[None], self.inputs(np.array([action]))
-            for _ in range(round(DECISION_PERIOD / FRAME_PERIOD)):
-                shown, _, hit, *_ = self.hold(shown, inputs, FRAME_PERIOD)
-                yield self.render(shown[0], action)
-                if hit[0]:
-                    return
+        for observation, held in zip(observations, inputs, strict=False):
+            for step in self.frames(observation, held):
+                yield self._picture(step.observations[0], held)
+
+    def frames(self, observation: np.ndarray, inputs: np.ndarray) -> Iterator[Step]:
+        """One arm's decision in slices of `FRAME_PERIOD`. After a hit the arm stays as it was."""
+        step = None
+        for _ in range(round(DECISION_PERIOD / FRAME_PERIOD)):
+            if step is None or not step.terminated[0]:
+                step = self.hold(observation[None], inputs[None], FRAME_PERIOD)
+                observation = step.observations[0]
+            yield step
+
+    def _picture(self, observation: np.ndarray, inputs: np.ndarray) -> np.ndarray:
+        target = self.targets(observation[None])[0]
+        return draw(observation[: self.arm_size], inputs, target, self.contact)

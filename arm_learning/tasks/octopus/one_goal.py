@@ -28,6 +28,16 @@ class Fixed(_OneGoal):
     settings_type = FixedSettings
     rotating = False
     default_goal = (0.19, 0.175)
+    learning: ClassVar = {
+        "transitions": "deterministic",
+        "discount": 0.9,
+        "length_scale": 2.0,
+        "noise_std": 1.0,
+        "novelty": 0.005,
+        "batch": 8,
+        "steps": 1500,
+        "snapshot_steps": 150,
+    }
 
 
 class Tip(_OneGoal):

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from arm_learning.simulation.octopus import body
-from arm_learning.simulation.octopus.contact import Contact
+from arm_learning.simulation.octopus.contact import FOOD_RADIUS, Contact
 
 SIZE = 400  # [pixel]
 _OVERSAMPLING = 2  # Pillow draws without smoothing
@@ -33,7 +33,7 @@ def draw(arm: np.ndarray, inputs: np.ndarray, target: np.ndarray, contact: Conta
 
     if contact.sticky:
         pen.ellipse(square(np.array([contact.mouth_x, contact.mouth_y]), contact.radius), MOUTH)
-    pen.ellipse(square(target[:2], 0.005 if contact.sticky else contact.radius), GOAL)
+    pen.ellipse(square(target[:2], FOOD_RADIUS if contact.sticky else contact.radius), GOAL)
     pen.ellipse(square(np.zeros(2), 0.6 * body.BASE_WIDTH), FLESH)
     pen.polygon(pixels(np.vstack([points[:, 0], points[::-1, 1]])), FLESH)
     colours = muscle_colours(inputs[:-1]).astype(int).tolist()

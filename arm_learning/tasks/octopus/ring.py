@@ -4,7 +4,7 @@ Their features show the arm in the frame of the point that it is heading for, so
 learned at one bearing serves at every other. Only gravity tells bearings apart, and weakly.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,6 +24,17 @@ class AnyGoal(OctopusTask):
 
     settings_type = AnyGoalSettings
     observed = 2
+    learning: ClassVar = {
+        "discount": 0.85,
+        "noise_std": 2.5,
+        "novelty": 0.015,
+        "max_size": 800,
+        "batch": 64,
+        "steps": 24_000,
+        "snapshot_steps": 2000,
+        "snapshot_growth": 0.6,
+        "pool": 400,
+    }
 
     def __init__(self, settings: Any = None):
         super().__init__(settings)
@@ -52,6 +63,7 @@ class Chase(AnyGoal):
 
     settings_type = ChaseSettings
     observed = 4
+    learning: ClassVar = AnyGoal.learning | {"novelty": 0.025}
 
     def draw_targets(self, count: int, rng: np.random.Generator) -> np.ndarray:
         targets = super().draw_targets(count, rng)
@@ -74,6 +86,7 @@ class Fetch(AnyGoal):
     horizon = 20
     full_curls = True
     observed = 5
+    learning: ClassVar = Chase.learning | {"discount": 0.95, "noise_std": 3.0, "pool": 200}
 
     def __init__(self, settings: Any = None):
         super().__init__(settings)
