@@ -1,0 +1,1 @@
+"""The `octopus` scenario, without ROS."""

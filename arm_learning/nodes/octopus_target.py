@@ -1,0 +1,40 @@
+"""The octopus target's node: it begins each trial by placing the target, and counts the trials."""
+
+from geometry_msgs.msg import PointStamped
+from std_msgs.msg import Float64MultiArray
+
+from arm_learning.experiments.octopus import scenario
+from arm_learning.experiments.octopus.world import Moment, TargetPlacer, make_octopus_task
+from arm_learning.nodes.messages import point_in_frame
+from arm_learning.nodes.octopus_topics import IN_TURN, STEP, TARGET, OctopusNode, row_message
+from arm_learning.settings import InputError
+
+
+class OctopusTargetNode(OctopusNode):
+    def __init__(self, name: str, settings: scenario.OctopusRunSettings):
+        super().__init__(name, settings)
+        task_name, self._task = make_octopus_task(settings)
+        self._placer = TargetPlacer(self._task, settings.seed)
+        self._trials, self._placed = settings.trial_count(task_name), 0
+        self._targets = self.create_publisher(Float64MultiArray, TARGET, IN_TURN)
+        self.create_subscription(Float64MultiArray, STEP, self._on_step, IN_TURN)
+        self.create_subscription(PointStamped, "clicked_point", self._on_click, 1)
+        self._place()
+
+    def _on_step(self, message: Float64MultiArray) -> None:
+        moment = Moment.from_row(self._task, message.data)
+        if moment.over and moment.trial == self._trials:
+            self.set_status("done", trial=moment.trial, done=True)
+        elif moment.over and not self.signals:
+            self._place()
+
+    def _place(self) -> None:
+        self._placed += 1
+        self._targets.publish(row_message(self._placer.next()))
+        self.set_status("placed", trial=self._placed, done=False)
+
+    def _on_click(self, message: PointStamped) -> None:
+        try:
+            self._placer.ask(point_in_frame(message, scenario.FRAME)[:2])
+        except InputError as error:
+            self.warn_rarely("click", f"ignored a clicked point: {error}")
