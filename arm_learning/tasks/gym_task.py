@@ -25,7 +25,14 @@ _DEFAULTS = {
     "action_similarity": 0.9,
     "warmup": 200,
 }
-_FITTED_Q = {"noise_std": 0.1, "max_size": 200, "epsilon": 0.05}
+_FITTED_Q = {
+    "discount": 0.98,
+    "length_scale": 1.4,
+    "noise_std": 0.06,
+    "novelty": 0.001,
+    "max_size": 200,
+    "sweeps": 40,
+}
 _ON_POLICY = {"noise_std": 0.5, "max_size": 300, "keep": 0.95, "batch": 1}
 
 
