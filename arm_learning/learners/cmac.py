@@ -15,11 +15,12 @@ class CMAC:
 
     Inputs are in tile widths, so training at x reaches no further than 1 from it. `outputs` lists
     each output's tables, the same number for all. One table on every input is the classic CMAC;
-    several small ones add up, and generalise where one large one would only memorise.
+    several small ones add up, and generalise where one large one would only memorise. Each output hashes
+    into 2^bits weights of its own, so that a large output cannot leak into a small one.
     """
 
     def __init__(
-        self, n_inputs: int, outputs: Sequence[Sequence[Table]], layers: int = 16, bits: int = 18
+        self, n_inputs: int, outputs: Sequence[Sequence[Table]], layers: int = 16, bits: int = 16
     ):
         tables = [table for group in zip(*outputs, strict=True) for table in group]
         self._shape, self._mask = (-1, len(outputs)), 2**bits - 1
@@ -33,8 +34,9 @@ class CMAC:
             [[_scrambled(f"layer {c} of {t}") for t in range(len(tables))] for c in range(layers)],
             dtype=float,
         )
-        self.weights = np.zeros(2**bits, np.float32)
-        self.visits = np.zeros(2**bits, np.float32)  # how often each weight has been trained
+        self._firsts = np.arange(len(outputs)) << bits
+        self.weights = np.zeros(len(outputs) << bits, np.float32)
+        self.visits = np.zeros_like(self.weights)  # how often each weight has been trained
         self._ones = np.ones(layers * len(outputs[0]))
 
     def predict(self, x: np.ndarray) -> np.ndarray:
@@ -58,7 +60,7 @@ class CMAC:
 
     def _active(self, x: np.ndarray) -> np.ndarray:
         hashes = np.floor(x + self._offsets).dot(self._multipliers) + self._salts
-        return (hashes.astype(np.int64) & self._mask).reshape(self._shape)
+        return (hashes.astype(np.int64) & self._mask).reshape(self._shape) + self._firsts
 
 
 def _scrambled(text: str) -> int:

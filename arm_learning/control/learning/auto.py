@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from arm_learning.arm.trajectory import Trajectory
-from arm_learning.control.learning.features import PhysicalFeatures
+from arm_learning.control.learning.features import REVERSAL_SPEED, PhysicalFeatures
 from arm_learning.control.learning.feedforward import Arrays, FeedForward, Moment, Servo
 from arm_learning.control.learning.identification import Identifier
 from arm_learning.control.learning.ilc import ILC
@@ -37,7 +37,7 @@ class Auto(FeedForward):
         arm = self.arm
         self._features = PhysicalFeatures(arm)
         self._identifier = Identifier(self._features, arm.max_torque, arm.friction)
-        self._residual = CMAC(arm.n_joints, [[[j]] for j in range(arm.n_joints)], bits=17)
+        self._residual = CMAC(arm.n_joints, [[[j]] for j in range(arm.n_joints)], bits=14)
         self._tiles = 1 / (RESIDUAL_TILE * np.where(arm.prismatic, 0.1, 1.0))
         self._ilc = ILC(servo)
         self._seen: MoveMemory[bool] = MoveMemory()
@@ -50,8 +50,9 @@ class Auto(FeedForward):
         motion = (moment.position + delay * velocity, ahead[1], ahead[2])
         torque = self._features.torque(mean, *motion) + self.model(*motion)
         torque -= self.model(moment.position, velocity, acceleration)
-        if not self.reference.moving:
-            torque += self._unsticking(moment.position, desired - moment.position)
+        if min(np.abs(ahead[1]).tolist()) < 4 * REVERSAL_SPEED:
+            resting = 1.0 - np.abs(np.tanh(ahead[1] / REVERSAL_SPEED))
+            torque += resting * self._unsticking(moment.position, desired - moment.position)
         return torque + self._residual.predict(ahead[0] * self._tiles)
 
     def _unsticking(self, position: np.ndarray, error: np.ndarray) -> np.ndarray:

@@ -92,7 +92,7 @@ class PublishedCMAC(_Miller):
     def __init__(self, servo: Servo):
         super().__init__(servo)
         n = self.arm.n_joints
-        self.table = CMAC(3 * n, [[range(3 * n)]] * n, layers=64, bits=20)
+        self.table = CMAC(3 * n, [[range(3 * n)]] * n, layers=64, bits=17)
         self._scale = 1 / np.array([[POSE_TILE], [SPEED_TILE], [ACCELERATION_TILE]])
 
     def torque(self, moment: Moment) -> np.ndarray:

@@ -5,7 +5,7 @@ import pinocchio as pin
 
 from arm_learning.arm.model import GRAVITY, Arm
 
-REVERSAL_SPEED = 0.005  # [rad/s] over which friction changes sign
+REVERSAL_SPEED = 0.003  # [rad/s] over which friction changes sign
 STRIBECK_SPEEDS = (0.1, 0.3)  # [rad/s]: a blend of the two fits most curves
 JOINT_TERMS = ("coulomb", "narrow stribeck", "wide stribeck", "viscous", "rotor")
 LINK_DOUBT = 0.03  # how far each link's mass may be off, as a share of it
