@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # id: "module:subclass of Task"
 TASKS: dict[str, str] = {
     # One line a task.
+    "Reach-v0": "arm_learning.tasks.reach.task:Reach",
     "OctopusFixed-v0": "arm_learning.tasks.octopus.one_goal:Fixed",
     "OctopusTip-v0": "arm_learning.tasks.octopus.one_goal:Tip",
     "OctopusAnyGoal-v0": "arm_learning.tasks.octopus.ring:AnyGoal",

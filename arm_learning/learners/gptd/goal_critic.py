@@ -1,6 +1,6 @@
 """A GPTD critic for tasks with a goal, whose values are known to vanish there.
 
-    V(x) = c (prior_mean + f(x)),    f ~ GP(0, Gaussian),    c = x[0]: 0 at the goal, 1 far away
+V(x) = c (prior_mean + f(x)),    f ~ GP(0, Gaussian),    c = x[0]: 0 at the goal, 1 far away
 """
 
 import dataclasses
@@ -15,7 +15,7 @@ from arm_learning.learners.gptd.value_gradient_settings import ValueGradientSett
 
 GAUGE_WEIGHT = 3.0  # of c in the kernel's distance, beside 1 for each other input
 RENEWAL_GROWTH = 2.6  # the dictionary is chosen anew each time the episodes have grown so much
-LAST_RENEWAL = 20_000  # [episodes]; by then the actor's paths have settled
+LAST_RENEWAL = 10_000  # [episodes]; by then the actor's paths have settled
 CANDIDATES = 2000  # states that it is chosen from
 
 

@@ -15,8 +15,8 @@ import numpy as np
 from arm_learning.learners.episodes import Runner
 from arm_learning.learners.goal_task import GoalTask
 from arm_learning.learners.gptd.goal_critic import GoalCritic
-from arm_learning.learners.learner import Learner, Policy
 from arm_learning.learners.gptd.value_gradient_settings import ValueGradientSettings
+from arm_learning.learners.learner import Learner, Policy
 from arm_learning.learners.network import Adam, Network, annealed
 from arm_learning.learners.saving import Arrays, nested, part
 from arm_learning.learners.task import Task
@@ -24,7 +24,7 @@ from arm_learning.settings import InputError, Settings
 
 REMEMBERED_ROUNDS = 4  # whose states the actor is trained on
 MINIBATCH = 256
-RESTRAINT = 1e-3  # pull of the actor's outputs to 0
+RESTRAINT = 3e-4  # pull of the actor's outputs to 0
 LARGEST_SLOPE = 5.0  # of one state, so that a few steep ones cannot steer a whole step
 
 

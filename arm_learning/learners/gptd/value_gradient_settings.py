@@ -26,11 +26,11 @@ class ValueGradientSettings(Settings):
         low=1e-8,
         high=1,
     )
-    max_size: int = setting(200, "most entries in the dictionary", low=1, high=2000)
-    keep: float = setting(0.95, "weight that older data keep at each update", low=0.01, high=1)
-    batch: int = setting(128, "episodes played side by side", low=1, high=4096)
+    max_size: int = setting(160, "most entries in the dictionary", low=1, high=2000)
+    keep: float = setting(0.9, "weight that older data keep at each update", low=0.01, high=1)
+    batch: int = setting(64, "episodes played side by side", low=1, high=4096)
     patience: int = setting(30, "steps after which a training episode counts as stuck", low=1)
-    hidden: tuple[int, ...] = setting((96, 96), "sizes of the actor's layers", low=1, high=1024)
-    learning_rate: float = setting(1.5e-3, "the actor's step, which anneals to 0", low=0, high=1)
-    actor_steps: int = setting(20, "the actor's steps at each update", low=1, high=10_000)
-    action_noise: float = setting(0.2, "the actor's noise while it learns", low=0, high=2)
+    hidden: tuple[int, ...] = setting((64, 64), "sizes of the actor's layers", low=1, high=1024)
+    learning_rate: float = setting(3e-3, "the actor's step, which anneals to 0", low=0, high=1)
+    actor_steps: int = setting(10, "the actor's steps at each update", low=1, high=10_000)
+    action_noise: float = setting(0.3, "the actor's noise while it learns", low=0, high=2)

@@ -1,0 +1,87 @@
+"""Reach-v0: from a random pose, bring the tool to a random point that it can reach.
+
+Observation: the joint positions from base to tip [rad], then the target's x, y, z [m].
+Action: for each joint, -1 to 1 times the step that its speed limit allows in `step_duration`.
+Reward: -(time_cost + (1 - time_cost) c), where c is 0 at the target and 1 an arm's size away.
+An episode terminates within `goal_radius`. Joints stop at their limits; nothing else is modelled.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from arm_learning.arm.description import bundled_arms, find_description
+from arm_learning.arm.model import load_arm
+from arm_learning.learners.goal_task import GoalTask, ValueSlopes
+from arm_learning.learners.task import Continuous, Step
+from arm_learning.settings import Settings
+from arm_learning.tasks.reach.settings import ReachTaskSettings
+from arm_learning.tasks.reach.views import Views, gauge
+
+
+class Reach(GoalTask):
+    settings_type: ClassVar[type[Settings]] = ReachTaskSettings
+
+    def __init__(self, settings: ReachTaskSettings | None = None):
+        super().__init__(settings)
+        if self.settings.robot not in bundled_arms():  # so that a saved policy opens from anywhere
+            robot = str(find_description(self.settings.robot))
+            self.settings = dataclasses.replace(self.settings, robot=robot)
+        self.arm = arm = load_arm(self.settings)
+        self.views = views = Views(arm)
+        self.observation_size, self.horizon = arm.n_joints + 3, self.settings.horizon
+        self.actions = Continuous(-np.ones(arm.n_joints), np.ones(arm.n_joints))
+        self.step_duration = views.step_time
+        kinematics = views.kinematics
+        joints = [kinematics.twists, views.lowest, views.width, arm.continuous, views.steps]
+        self.signature = np.append(np.column_stack(joints), kinematics.zero_tip)
+
+    @classmethod
+    def training_defaults(cls, method: str | None) -> Mapping[str, Any]:
+        run = {"steps": 400_000, "snapshot_steps": 25_000, "snapshot_growth": 0.0}
+        return run | {"method": "value_gradient", "pool": 1000, "fresh": 1000}
+
+    def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        shares = rng.random((2, count, self.arm.n_joints))
+        poses, goals = self.views.lowest + self.views.width * shares
+        targets = self.settings.target or self.views.kinematics(goals)[0]
+        return np.hstack([poses, np.broadcast_to(targets, (count, 3))])
+
+    def moved(self, poses: np.ndarray, actions: np.ndarray) -> np.ndarray:
+        free = poses + self.views.steps * np.minimum(np.maximum(actions, -1.0), 1.0)
+        return np.minimum(np.maximum(free, self.arm.lower), self.arm.upper)
+
+    def step(self, observations: np.ndarray, actions: np.ndarray) -> Step:
+        poses, targets = self.moved(observations[:, :-3], actions), observations[:, -3:]
+        distances = np.linalg.norm(targets - self.views.kinematics(poses)[0], axis=1)
+        cost = distances / self.views.size
+        if self.settings.reward == "log_distance":
+            cost = gauge(cost)
+        rewards = -self.settings.time_cost - (1 - self.settings.time_cost) * cost
+        reached = distances < self.settings.goal_radius
+        return Step(np.hstack([poses, targets]), rewards, reached, reached)
+
+    def features(self, observations: np.ndarray) -> np.ndarray:
+        return self.critic_view(observations)
+
+    def actor_view(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.views.actor(self.views.scene(observations[:, :-3], observations[:, -3:]))
+
+    def critic_view(self, observations: np.ndarray) -> np.ndarray:
+        return self.views.critic(self.views.scene(observations[:, :-3], observations[:, -3:]))
+
+    def action_slopes(
+        self, observations: np.ndarray, actions: np.ndarray, value_slopes: ValueSlopes
+    ) -> np.ndarray:
+        """At a limit only the slopes that lead away from it count, so that the actor can return."""
+        poses = self.moved(observations[:, :-3], actions)
+        scene = self.views.scene(poses, observations[:, -3:])
+        states = self.views.critic(scene)
+        slopes = value_slopes(states)
+        slopes[:, 0 if self.settings.reward == "log_distance" else 1] -= 1 - self.settings.time_cost
+        slopes = self.views.steps * self.views.pose_slopes(scene, states, slopes)
+        may_rise = (actions < 1) & (poses < self.arm.upper)
+        may_fall = (actions > -1) & (poses > self.arm.lower)
+        return slopes * np.where(slopes > 0, may_rise, may_fall)

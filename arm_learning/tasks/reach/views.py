@@ -1,0 +1,166 @@
+"""What the actor and the critic see of an arm and its target. Saved policies rely on every number.
+
+Lengths are in arm sizes and joint motions in full steps, so that one set of learning settings
+serves a desktop arm and an industrial one. Points are seen from the first moving link, so that
+what is learned on one side of the base holds all around it. Joints that cannot move the tool are
+left out.
+"""
+
+import math
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+from arm_learning.arm.kinematics import BatchKinematics, carry
+from arm_learning.arm.model import Arm
+from arm_learning.arm.state import TURN
+from arm_learning.settings import InputError
+
+STEP_TIME = 0.1  # [s], unless the slowest joint would cross its range in too few or many steps
+STEPS_TO_CROSS = (16, 30)
+LARGEST_STEP = 0.1  # of a joint's range
+FINE = 0.002  # [arm sizes] below which the gauge is linear in distance, and above it logarithmic
+GAUGE_SCALE = 1 / math.log1p(1 / FINE)
+TYPICAL_STEP = 0.25  # [arm sizes] that a full step of the first joint moves the tool
+SHARED_INPUTS, JOINT_INPUTS, TERMS = 12, 6, 3
+
+
+def gauge(distance: np.ndarray) -> np.ndarray:
+    """c: 0 at the target, and 1 an arm's size away."""
+    return GAUGE_SCALE * np.log1p(distance / FINE)
+
+
+class Scene(NamedTuple):
+    """n poses and their targets, in the frame that moves with the first joint."""
+
+    poses: np.ndarray
+    tips: np.ndarray  # (n, 3) [m]
+    columns: np.ndarray  # (n, n_joints, 3): the Jacobian
+    targets: np.ndarray  # (n, 3) [m]
+    target_columns: np.ndarray  # (n, 1, 3): the first joint's column, at the target
+
+
+class Views:
+    def __init__(self, arm: Arm):
+        self.kinematics = BatchKinematics(arm)
+        lower = np.where(arm.continuous, -np.pi, arm.lower)
+        width = np.where(arm.continuous, TURN, arm.upper - arm.lower)
+        self.lowest, self.width = lower, width  # of random poses
+        # A Kronecker sequence covers the poses evenly, and no release of NumPy can change it.
+        shares = np.outer(
+            np.arange(1024), 2 ** (np.arange(1, arm.n_joints + 1) / (arm.n_joints + 1))
+        )
+        tips, columns = self.kinematics(lower + width * (shares % 1))
+        self.joints = np.flatnonzero(np.abs(columns).max(axis=(0, 2)) > 1e-6)
+        if not len(self.joints):
+            raise InputError(f"no joint moves the origin of tip {arm.chain.tip!r}; set tool_offset")
+        middle = (tips.min(axis=0) + tips.max(axis=0)) / 2
+        self.size = float(np.linalg.norm(tips - middle, axis=1).max())  # [m]
+        self._centre = self.scene(lower + width * (shares % 1), tips).tips.mean(axis=0)
+
+        span = np.where(arm.prismatic, width, np.minimum(width, TURN))[self.joints]
+        speed = np.array([each.speed for each in arm.limits])[self.joints]
+        crossing, (fewest, most) = (span / speed).max(), STEPS_TO_CROSS
+        self.step_time = float(np.clip(STEP_TIME, crossing / most, crossing / fewest))  # [s]
+        self.steps = np.zeros(arm.n_joints)  # [rad] of a full action
+        self.steps[self.joints] = np.minimum(self.step_time * speed, LARGEST_STEP * span)
+
+        self._middle = (lower + width / 2)[self.joints]
+        self._spread = (3 / width * ~arm.continuous)[self.joints]  # maps the limits to +-1.5
+        self._turns = 1.0 * (~arm.prismatic[self.joints] & (self.joints > 0))
+        self._column_scale = self.steps[self.joints] / (TYPICAL_STEP * self.size)
+
+    def scene(self, poses: np.ndarray, targets: np.ndarray) -> Scene:
+        unturned = poses.copy()
+        unturned[:, 0] = 0.0
+        seen = carry(self.kinematics.twists[:1], -poses[:, :1], targets)
+        return Scene(np.ascontiguousarray(poses), *self.kinematics(unturned), *seen)
+
+    def actor(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
+        count, joints = scene.poses.shape
+        inputs = np.empty((count, SHARED_INPUTS + JOINT_INPUTS * len(self.joints)), np.float32)
+        terms = np.zeros((count, TERMS, joints), np.float32)
+        per_joint = (self.joints, self._middle, self._spread, self._turns, self._column_scale)
+        _fill_actor(*scene[:4], self._centre, self.size, *per_joint, inputs, terms)
+        return inputs, terms
+
+    def critic(self, scene: Scene) -> np.ndarray:
+        """Columns: c, distance, 2 error, 2 tool point, and each joint's place, sine and cosine."""
+        errors, own = (scene.targets - scene.tips) / self.size, scene.poses[:, self.joints]
+        distances = np.sqrt(np.einsum("ij,ij->i", errors, errors))[:, None]
+        tips = (scene.tips - self._centre) / self.size
+        angles = (own * self._turns).astype(np.float32)  # whose sines NumPy takes ten times faster
+        joints = (self._spread * (own - self._middle), np.sin(angles) / 2, np.cos(angles) / 2)
+        return np.hstack([gauge(distances), distances, 2 * errors, 2 * tips, *joints])
+
+    def pose_slopes(self, scene: Scene, states: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """The chain rule: from slopes along `critic`'s columns to slopes along the joints."""
+        distances = states[:, 1:2]
+        by_distance = slopes[:, 1:2] + slopes[:, :1] * GAUGE_SCALE / (FINE + distances)
+        by_error = 2 * slopes[:, 2:5] + by_distance * states[:, 2:5] / (2 * distances + 1e-12)
+        by_pose = np.einsum("ijk,ik->ij", scene.columns, 2 * slopes[:, 5:8] - by_error)
+        by_pose[:, 0] = -np.einsum("ik,ik->i", scene.target_columns[:, 0], by_error)
+        by_pose /= self.size
+        by_place, by_sine, by_cosine = slopes[:, 8:].reshape(len(states), 3, -1).swapaxes(0, 1)
+        _, sines, cosines = states[:, 8:].reshape(len(states), 3, -1).swapaxes(0, 1)
+        turning = self._turns * (by_sine * cosines - by_cosine * sines)
+        by_pose[:, self.joints] += self._spread * by_place + turning
+        return by_pose
+
+
+@numba.njit(cache=True, fastmath=True)
+def _fill_actor(
+    poses: np.ndarray,
+    tips: np.ndarray,
+    columns: np.ndarray,
+    targets: np.ndarray,
+    centre: np.ndarray,
+    size: float,
+    joints: np.ndarray,
+    middle: np.ndarray,
+    spread: np.ndarray,
+    turns: np.ndarray,
+    column_scale: np.ndarray,
+    inputs: np.ndarray,
+    terms: np.ndarray,
+) -> None:
+    """With J_j a joint's column and n the direction of the target, its terms are g, g s_j, g k_j:
+
+        g = 2 d / (d + 0.4)
+        s_j = 2 J_j.n / (|J_j| + 0.05)
+        k_j = J_j.(sum_i J_i s_i) / (|J_j| + 0.05)
+
+    s says how much the joint helps, and k how much it overlaps with the others' help. Both are then
+    scaled by 2 / (|s| + 0.05), or they would fade near a singular pose, which needs long steps.
+    """
+    for i in range(len(poses)):
+        row, distance = inputs[i], 1e-24
+        for axis in range(3):
+            distance += ((targets[i, axis] - tips[i, axis]) / size) ** 2
+        distance = math.sqrt(distance)
+        row[0], row[1] = GAUGE_SCALE * math.log1p(distance / FINE), distance
+        for axis in range(3):
+            error = (targets[i, axis] - tips[i, axis]) / size
+            row[2 + axis], row[5 + axis] = error / distance, 2 * error
+            row[8 + axis] = 2 * (tips[i, axis] - centre[axis]) / size
+        gain = 2 * distance / (distance + 0.4)
+        square = sum_x = sum_y = sum_z = 0.0
+        for k in range(len(joints)):
+            j, at, scale = joints[k], SHARED_INPUTS + JOINT_INPUTS * k, column_scale[k]
+            x, y, z = scale * columns[i, j, 0], scale * columns[i, j, 1], scale * columns[i, j, 2]
+            lever, angle = math.sqrt(x * x + y * y + z * z), turns[k] * poses[i, j]
+            helps = 2 * (x * row[2] + y * row[3] + z * row[4]) / (lever + 0.05)
+            sum_x, sum_y, sum_z = sum_x + helps * x, sum_y + helps * y, sum_z + helps * z
+            row[at], row[at + 1] = spread[k] * (poses[i, j] - middle[k]), 3 * lever
+            row[at + 2], row[at + 3], row[at + 4] = math.sin(angle), math.cos(angle), helps
+            square += helps * helps
+        scale = 2 / (math.sqrt(square) + 0.05)
+        row[11] = math.log(scale)
+        for k in range(len(joints)):
+            j, at = joints[k], SHARED_INPUTS + JOINT_INPUTS * k
+            along = columns[i, j, 0] * sum_x + columns[i, j, 1] * sum_y + columns[i, j, 2] * sum_z
+            row[at + 5] = column_scale[k] * along / (row[at + 1] / 3 + 0.05) * scale
+            row[at + 4] *= scale
+            terms[i, 0, j] = gain
+            terms[i, 1, j], terms[i, 2, j] = gain * row[at + 4], gain * row[at + 5]
