@@ -17,7 +17,7 @@ from arm_learning.experiments.training.checkpoint import make_trainer
 
 GOALS = {"CartPole-v1": 475, "Acrobot-v1": -100, "Pendulum-v1": -200, "MountainCar-v0": -110}
 UNTUNED = {"InvertedPendulum-v5": 950, "MountainCarContinuous-v0": 90}  # Gymnasium's thresholds
-CAP = 90.0  # [CPU-s] for a peer
+FIRST_SEED = 1000  # the defaults were chosen on seeds below 200
 GPSARSA = {"method": "epsilon_greedy", "snapshot_steps": 1000}
 
 
@@ -45,24 +45,24 @@ def row(name, method, results, note=""):
     return name, method, passed, cell("steps", ",.0f"), cell("cpu_s", ".2f"), note
 
 
-def our_row(name, goal, method, seeds, **values):
-    results, bests = zip(*(run_ours(name, goal, s, **values) for s in range(seeds)), strict=True)
+def our_row(name, goal, label, seeds, **values):
+    runs = [run_ours(name, goal, FIRST_SEED + index, **values) for index in range(seeds)]
+    results, bests = zip(*runs, strict=True)
     note = "" if median(results, "steps") < math.inf else f"best {statistics.median(bests):.0f}"
-    return results, row(name, method, results, note)
+    return results, row(name, label, results, note)
 
 
 def peer_results(algorithm, name, cap):
     """Three seeds, but two failures already settle the median."""
     results = []
     while len(results) < 3 and sum(not r.passed for r in results) < 2:
-        results.append(run_peer(algorithm, name, GOALS[name], len(results), cap))
+        results.append(run_peer(algorithm, name, GOALS[name], FIRST_SEED + len(results), cap))
     return results
 
 
-def compared(name):
+def compared(name, cap):
     ours, line = our_row(name, GOALS[name], "fitted Q", 10)
     yield line
-    cap = CAP
     for algorithm in (algorithm for algorithm, task in ZOO if task == name):
         results = peer_results(algorithm, name, cap)
         ratios = [median(results, field) / median(ours, field) for field in ("steps", "cpu_s")]
@@ -71,10 +71,10 @@ def compared(name):
         cap = min(cap, median(results, "cpu_s"))  # past that, it cannot be the peer's best
 
 
-def rows(names):
+def rows(names, cap):
     for name in names:
         if name in GOALS:
-            yield from compared(name)
+            yield from compared(name, cap)
             yield our_row(name, GOALS[name], "GPSARSA", 3, **GPSARSA)[1]
         else:
             yield our_row(name, UNTUNED[name], "fitted Q", 3)[1]
@@ -83,5 +83,7 @@ def rows(names):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", nargs="*", default=[*GOALS, *UNTUNED])
+    parser.add_argument("--cap", type=float, default=90.0, help="CPU-s for one run of a peer")
+    arguments = parser.parse_args()
     header = ["task", "method", "seeds that passed", "median steps", "median CPU-s", ""]
-    print_table("Until the goal is confirmed", header, rows(parser.parse_args().tasks))
+    print_table("Until the goal is confirmed", header, rows(arguments.tasks, arguments.cap))

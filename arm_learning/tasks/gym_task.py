@@ -26,7 +26,6 @@ _DEFAULTS = {
     "warmup": 200,
 }
 _FITTED_Q = {
-    "discount": 0.98,
     "length_scale": 1.4,
     "noise_std": 0.06,
     "novelty": 0.001,
