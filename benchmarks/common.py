@@ -49,6 +49,7 @@ def arm_values(name: str) -> dict[str, str]:
     makers = {
         "ur5": ("ur_description/urdf/ur5_robot.urdf", "base_link", "tool0"),
         "panda": ("panda_description/urdf/panda.urdf", "panda_link0", "panda_hand_tcp"),
+        "xarm7": ("xarm_description/urdf/xarm7.urdf", "link_base", "link_eef"),
     }
     if name not in makers:
         return {"robot": name}
