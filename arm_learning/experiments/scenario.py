@@ -11,6 +11,7 @@ from arm_learning.settings import InputError, Settings, require_choice, setting
 SCENARIOS = {
     "reach": "arm_learning.experiments.reach.scenario",
     "track": "arm_learning.experiments.track.scenario",
+    "ballistic": "arm_learning.experiments.ballistic.scenario",
     "octopus": "arm_learning.experiments.octopus.scenario",
 }
 

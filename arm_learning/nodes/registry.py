@@ -8,6 +8,7 @@ NODES = {
     "monitor": "arm_learning.nodes.monitor:MonitorNode",
     "player": "arm_learning.nodes.player:PlayerNode",
     "track_monitor": "arm_learning.nodes.track_monitor:TrackMonitorNode",
+    "ballistic_learner": "arm_learning.nodes.ballistic_learner:BallisticLearnerNode",
     "octopus_simulator": "arm_learning.nodes.octopus_simulator:OctopusSimulatorNode",
     "octopus_target": "arm_learning.nodes.octopus_target:OctopusTargetNode",
     "octopus_planner": "arm_learning.nodes.octopus_planner:OctopusPlannerNode",

@@ -1,0 +1,1 @@
+"""A self-organising map learns the torque pulse that gives the tool a wanted velocity."""
