@@ -7,7 +7,7 @@ import numpy as np
 from arm_learning.arm.model import Arm
 from arm_learning.control.controller import Controller
 from arm_learning.control.learning.feedforward import learner_class
-from arm_learning.control.learning.model_file import KIND, from_model, to_model
+from arm_learning.control.learning.model_file import KIND, restore_from, to_model
 from arm_learning.control.settings import LEARNERS
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
@@ -39,7 +39,8 @@ class LearnedModel:
             raise InputError(
                 "load: the model was learned in simulation, and would not fit a real arm"
             )
-        self.controller.learning.restore(from_model(loaded, arm, self._learner, self._conditions()))
+        restore_from(loaded, arm, self._learner, self._conditions())
+        self.controller.learning.output.fade_in()
 
     def to_save(self) -> SavedModel | None:
         """A copy of what has been learned, if anything has."""

@@ -15,8 +15,8 @@ class CMAC:
 
     Inputs are in tile widths, so training at x reaches no further than 1 from it. `outputs` lists
     each output's tables, the same number for all. One table on every input is the classic CMAC;
-    several small ones add up, and generalise where one large one would only memorise. Each output hashes
-    into 2^bits weights of its own, so that a large output cannot leak into a small one.
+    several small ones add up, and generalise where one large one would only memorise.
+    Each output has 2^bits weights of its own, so that a large output cannot leak into a small one.
     """
 
     def __init__(

@@ -14,6 +14,10 @@ ENGINES = {
 @dataclass(frozen=True, kw_only=True)
 class SensorSettings(Settings):
     noise: float = setting(0.02, "Standard deviation on each axis", unit="m", low=0, high=1)
+    orientation: bool = setting(False, "Show full poses, on target/observed_pose")
+    angle_noise: float = setting(
+        0.02, "Standard deviation of an orientation about each axis", unit="rad", low=0, high=0.3
+    )
     outliers: float = setting(
         0.0, "Share of observations that fall anywhere within 0.5 m on each axis", low=0, high=0.4
     )

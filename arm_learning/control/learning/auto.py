@@ -7,7 +7,7 @@ import numpy as np
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.control.learning.features import REVERSAL_SPEED, PhysicalFeatures
 from arm_learning.control.learning.feedforward import Arrays, FeedForward, Moment, Servo
-from arm_learning.control.learning.identification import Identifier
+from arm_learning.control.learning.identification import Belief, Identifier
 from arm_learning.control.learning.ilc import ILC
 from arm_learning.control.learning.moves import MoveMemory, signature
 from arm_learning.control.learning.samples import Sample
@@ -43,7 +43,7 @@ class Auto(FeedForward):
         self._seen: MoveMemory[bool] = MoveMemory()
 
     def torque(self, moment: Moment) -> np.ndarray:
-        mean, (desired, velocity, acceleration) = self._identifier.mean, moment.desired
+        mean, (desired, velocity, acceleration) = self._identifier.belief.mean, moment.desired
         # The whole model is evaluated for the time at which the command will act.
         delay = self._identifier.delay
         ahead = self.reference.at(moment.time + delay)
@@ -59,7 +59,7 @@ class Auto(FeedForward):
         """At rest, friction would hold a joint short of its goal. Push toward that with most of the
         friction, and never all: what is left of it then stops the joint from hunting."""
         limit = UNSTICKING_SHARE * np.maximum(
-            self._features.friction(self._identifier.mean, 0.0), 0.0
+            self._features.friction(self._identifier.belief.mean, 0.0), 0.0
         )
         push = self.feedback.torque(position, error, 0 * error, self.reference.period)
         return np.minimum(np.maximum(UNSTICKING_GAIN * push, -limit), limit)
@@ -79,7 +79,7 @@ class Auto(FeedForward):
         torque = unexplained - self._residual.predict(place)
         if identifier.update(rows, sliding, sample.responding, torque) and sliding.any():
             yield
-            left = unexplained - rows.dot(identifier.mean)
+            left = unexplained - rows.dot(identifier.belief.mean)
             self._residual.train(place, left, RESIDUAL_RATE * sliding, RESIDUAL_FIRST_RATE)
 
     def begin_move(self, move: Trajectory | None) -> None:
@@ -95,31 +95,30 @@ class Auto(FeedForward):
     def arrays(self) -> Arrays:
         return self._ilc.arrays() | {
             "awake": np.array(self.gives_torque),
-            "parameters": self._identifier.mean.copy(),
-            "covariance": self._identifier.covariance.copy(),
+            "parameters": self._identifier.belief.mean.copy(),
+            "covariance": self._identifier.belief.covariance.copy(),
             "noise": self._identifier.noise.copy(),
             "residual_weights": self._residual.weights.copy(),
             "residual_visits": self._residual.visits.copy(),
         }
 
     def restore(self, arrays: Arrays) -> None:
-        identifier = self._identifier
         self._ilc.restore(arrays)
         self.gives_torque = bool(arrays["awake"])
-        identifier.mean = arrays["parameters"].copy()
-        identifier.covariance, identifier.noise = (
-            arrays["covariance"].copy(),
-            arrays["noise"].copy(),
-        )
+        belief = Belief(arrays["parameters"].copy(), arrays["covariance"].copy())
+        self._identifier.restore(belief, arrays["noise"].copy(), settled=self.gives_torque)
         self._residual.weights[:] = arrays["residual_weights"]
         self._residual.visits[:] = arrays["residual_visits"]
 
     def findings(self) -> dict[str, float | list[float]]:
         """Only what stands clear of its uncertainty."""
         identifier, features = self._identifier, self._features
-        mean, doubt = identifier.mean, np.sqrt(np.abs(identifier.covariance.diagonal()))
+        mean, doubt = (
+            identifier.belief.mean,
+            np.sqrt(np.abs(identifier.belief.covariance.diagonal())),
+        )
         found: dict[str, float | list[float]] = {}
-        if abs(mean[0]) > max(3 * doubt[0], 0.003 * features.capacity):
+        if abs(mean[0]) > max(3 * identifier.mass_doubt, 0.003 * features.capacity):
             found["payload_kg"] = round(float(mean[0]), 2 + (abs(mean[0]) < 1))
         friction = features.friction(mean, REPORTED_SPEED)
         if (friction > np.maximum(3 * doubt[features.coulomb], 0.003 * self.arm.max_torque)).any():

@@ -8,6 +8,7 @@ from arm_learning.arm.model import GRAVITY, Arm
 REVERSAL_SPEED = 0.003  # [rad/s] over which friction changes sign
 STRIBECK_SPEEDS = (0.1, 0.3)  # [rad/s]: a blend of the two fits most curves
 JOINT_TERMS = ("coulomb", "narrow stribeck", "wide stribeck", "viscous", "rotor")
+PAYLOAD_SPREAD = 0.07  # how far a payload may be from the tool point, as a share of the reach
 LINK_DOUBT = 0.03  # how far each link's mass may be off, as a share of it
 
 
@@ -66,20 +67,28 @@ class PhysicalFeatures:
         friction = np.minimum(0.05 * arm.max_torque, 50 * self.inertia)
         self.by_joint(deviations)[:] = np.outer([1.0, 0.3, 0.3, 1.0, 0.02], friction)
         covariance = np.diag(deviations**2)
-        covariance[self.payload, self.payload] = self._payload_prior()
+        covariance[self.payload, self.payload] = self.payload_prior()
         return covariance
 
-    def _payload_prior(self) -> np.ndarray:
-        """The second moment of a point mass somewhere about the tool point."""
+    def payload_prior(self, plain: bool = False) -> np.ndarray:
+        """The second moment of a small ball about the tool point; if `plain`, only along the line
+        from the last joint through that."""
         arm, rng = self._arm, np.random.default_rng(0)  # fixed: it is only a quadrature
         tool = arm.model.frames[arm.tool_frame].placement.translation
-        places = tool + 0.07 * max(arm.levers.max(), 0.1) * rng.standard_normal((32, 3))
-        places = np.concatenate([places, 2 * tool - places])
-        masses = np.array(
-            [pin.Inertia(1.0, place, np.zeros((3, 3))).toDynamicParameters() for place in places]
+        size = PAYLOAD_SPREAD * max(arm.levers.max(), 0.1)
+        spread = size * rng.standard_normal((32, 3))
+        if plain:
+            spread = np.outer(spread[:, 0], tool) / max(float(np.linalg.norm(tool)), 1e-6)
+        balls = np.array(
+            [
+                pin.Inertia(
+                    1.0, place, (rng.uniform(0, size / 2)) ** 2 * np.eye(3)
+                ).toDynamicParameters()
+                for place in (*(tool + spread), *(tool - spread))
+            ]
         )
         heavy = 0.3 * min(self.capacity, pin.computeTotalMass(arm.model))
-        return heavy**2 * masses.T @ masses / len(masses)
+        return heavy**2 * balls.T @ balls / len(balls)
 
     def _regressor(
         self, position: np.ndarray, velocity: np.ndarray, accel: np.ndarray

@@ -1,5 +1,9 @@
 """Identifying payload, friction and delay on line, with a Kalman filter."""
 
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from arm_learning.control.learning.features import PhysicalFeatures
@@ -11,33 +15,76 @@ GENERAL_DRIFT = 1e-9  # share of the prior's variance that one sample adds
 NOISE_MEMORY = 0.97
 LEAST_NOISE = 0.03  # [rad/s^2], times a joint's inertia
 MISFIT = 0.005  # share of a torque that averaging over a window gets wrong
-SURPRISE = 60.0  # chi-square of a sample that means the payload has changed
+SURPRISE = 60.0  # chi-square of a sample that may mean a new payload
 OUTLIER = 4.0  # chi-square a joint beyond which a sample counts for less
+STRADDLING, TRIAL = 3, 10  # samples after a surprise: that may span it; until it is believed
+
+
+class Belief(NamedTuple):
+    mean: np.ndarray
+    covariance: np.ndarray
+
+
+class _Fit:
+    """How one sample fits a belief."""
+
+    def __init__(self, belief: Belief, rows: np.ndarray, innovation: np.ndarray, noise: np.ndarray):
+        self._belief, self._innovation = belief, innovation
+        self._cross = rows.dot(belief.covariance)
+        self._weights = np.linalg.inv(self._cross.dot(rows.T) + np.diag(noise))
+        self.chi_square = float(innovation.dot(self._weights).dot(innovation))
+
+    def posterior(self) -> Belief:
+        discount = max(1.0, self.chi_square / (OUTLIER * len(self._innovation)))
+        gain = self._weights.dot(self._cross) / discount
+        covariance = self._belief.covariance - self._cross.T.dot(gain)
+        return Belief(
+            self._belief.mean + self._innovation.dot(gain), (covariance + covariance.T) / 2
+        )
+
+    def with_payload_moved(self) -> Belief:
+        mean = self._belief.mean.copy()
+        mean[:10] += self._innovation.dot(self._weights).dot(self._cross[:, :10])
+        return self._belief._replace(mean=mean)
 
 
 class Identifier:
     """sent torque - model(measured motion) = features(measured motion) @ parameters + delay tau'
 
     The last term holds because the torque that acts now was sent `delay` ago. This is recursive
-    least squares in which each joint's noise is learned, friction drifts, and a sample that only a
-    new payload can explain makes the payload unknown again.
+    least squares in which each joint's noise is learned and friction drifts.
+
+    A sample that only a new payload can explain starts a trial of that idea. The payload is first
+    taken to be compact and in line with the tool, since a wild guess at the rest would spin a light
+    wrist. If the old belief soon fits again, it was a knock, and the old belief comes back.
     """
 
     def __init__(self, features: PhysicalFeatures, max_torque: np.ndarray, known: np.ndarray):
         """`known` is the Coulomb friction that the model has already [N m]."""
         self._features, self._known_friction = features, known
-        self._prior = np.pad(features.prior(), (0, 1))
-        self._prior[-1, -1] = DELAY_DOUBT**2
-        self._payload_prior = np.zeros_like(self._prior)
-        self._payload_prior[:10, :10] = self._prior[:10, :10]
+        prior = np.pad(features.prior(), (0, 1))
+        prior[-1, -1] = DELAY_DOUBT**2
+        self._general_drift = GENERAL_DRIFT * prior
+        self._any_payload, self._plain_payload = (
+            np.pad(features.payload_prior(plain), (0, len(prior) - 10)) for plain in (False, True)
+        )
+        prior += self._plain_payload - self._any_payload
         self._least_noise = (LEAST_NOISE * features.inertia) ** 2
         self._coulomb = np.arange(features.coulomb.start, features.coulomb.stop)
-        self.mean, self.covariance = np.zeros(features.size + 1), self._prior.copy()
+        self.belief = Belief(np.zeros(len(prior)), prior)
         self.noise = np.minimum(0.005 * max_torque, 5 * features.inertia) ** 2  # [N^2 m^2]
+        self.mass_doubt = math.inf  # [kg], the least since the last surprise
+        self._rival: Belief | None = None  # from before the surprise
+        self._since_surprise = 0  # the first samples may be those of a pick-up too
 
     @property
     def delay(self) -> float:
-        return min(max(float(self.mean[-1]), 0.0), LONGEST_DELAY)
+        return min(max(float(self.belief.mean[-1]), 0.0), LONGEST_DELAY)
+
+    def restore(self, belief: Belief, noise: np.ndarray, settled: bool) -> None:
+        self.belief, self.noise, self._rival = belief, noise, None
+        self._since_surprise = TRIAL * settled
+        self.mass_doubt = abs(belief.covariance[0, 0]) ** 0.5
 
     def rows(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
         """The regressor, and which joints slid one way throughout the sample."""
@@ -50,53 +97,62 @@ class Identifier:
     def update(
         self, rows: np.ndarray, sliding: np.ndarray, usable: np.ndarray, torque: np.ndarray
     ) -> bool:
-        """Condition on the `usable` joints' unexplained torque. False if it was a surprise."""
-        self._drift(sliding)
-        innovation = torque - rows.dot(self.mean)
+        """Condition on the `usable` joints' torque. False while a new payload is on trial."""
         noise = self.noise + self._least_noise + (MISFIT * torque) ** 2
-        if not sliding.all():  # a joint at rest may be held by any friction up to its limit
-            grip = self._grip() * ~sliding
-            innovation -= np.minimum(np.maximum(innovation, -grip), grip)
-            usable = usable & (innovation != 0)
-            rows, innovation, noise = rows * usable[:, None], innovation * usable, noise + grip**2
-        expected = self._condition(rows, innovation, noise)
-        misfit = np.minimum((torque - rows.dot(self.mean)) ** 2, 9 * noise)
-        self.noise = self.noise + (1 - NOISE_MEMORY) * sliding * (misfit - self.noise)
-        return expected
+        # A joint at rest may be held by any friction up to its limit: only the excess is news.
+        grip = None if sliding.all() else self._grip() * ~sliding
 
-    def _condition(self, rows: np.ndarray, innovation: np.ndarray, noise: np.ndarray) -> bool:
-        cross, weights, surprise = _innovate(self.covariance, rows, innovation, noise)
-        expected = surprise < SURPRISE
-        if not expected:
-            reopened = self.covariance + self._payload_prior
-            if _innovate(reopened, rows, innovation, noise)[2] < surprise / 4:
-                self.covariance = reopened
-                cross, weights, surprise = _innovate(reopened, rows, innovation, noise)
-        gain = weights.dot(cross) / max(1.0, surprise / (OUTLIER * len(rows)))
-        self.mean = self.mean + innovation.dot(gain)
-        covariance = self.covariance - cross.T.dot(gain)
-        self.covariance = 0.5 * (covariance + covariance.T)
-        return expected
+        def fit(belief: Belief) -> _Fit:
+            innovation = torque - rows.dot(belief.mean)
+            if grip is None:
+                return _Fit(belief, rows, innovation, noise)
+            innovation = usable * (innovation - np.minimum(np.maximum(innovation, -grip), grip))
+            return _Fit(belief, rows * (innovation != 0)[:, None], innovation, noise + grip**2)
 
-    def _drift(self, sliding: np.ndarray) -> None:
+        self._since_surprise += 1
+        self.belief = self._next_belief(self._drifted(sliding), fit)
+        if self._since_surprise <= STRADDLING:
+            self.mass_doubt = math.inf
+        else:
+            self.mass_doubt = min(self.mass_doubt, abs(self.belief.covariance[0, 0]) ** 0.5)
+            misfit = np.minimum((torque - rows.dot(self.belief.mean)) ** 2, 9 * noise)
+            self.noise = self.noise + (1 - NOISE_MEMORY) * sliding * (misfit - self.noise)
+        return self._since_surprise > TRIAL
+
+    def _next_belief(self, belief: Belief, fit: Callable[[Belief], _Fit]) -> Belief:
+        rival = self._rival if self._since_surprise > STRADDLING else None
+        if rival is not None and fit(rival).chi_square < OUTLIER * len(self.noise):
+            belief, self._rival, self._since_surprise = rival, None, TRIAL + 1
+        if self._since_surprise == TRIAL:
+            belief, self._rival = _widened(belief, self._any_payload), None
+        plain = fit(belief)
+        if plain.chi_square > SURPRISE and self._since_surprise > STRADDLING:
+            wide = fit(_widened(belief, self._any_payload))
+            if wide.chi_square < plain.chi_square / 4 and self._since_surprise < TRIAL:
+                return wide.posterior()
+            if wide.chi_square < plain.chi_square / 4:
+                self._rival, self._since_surprise = belief, 1
+                plain = fit(_widened(belief, self._plain_payload))
+        # Part old payload and part new: act on such a sample, but conclude nothing from it.
+        return (
+            plain.posterior() if self._since_surprise > STRADDLING else plain.with_payload_moved()
+        )
+
+    def _drifted(self, sliding: np.ndarray) -> Belief:
         """Only with motion: what is not excited must not be forgotten."""
-        if sliding.any():
-            coulomb = self._coulomb
-            friction = self.mean[coulomb] + self._known_friction
-            self.covariance = self.covariance + GENERAL_DRIFT * self._prior
-            self.covariance[coulomb, coulomb] += (FRICTION_DRIFT * friction * sliding) ** 2
+        if not sliding.any():
+            return self.belief
+        belief, coulomb = _widened(self.belief, self._general_drift), self._coulomb
+        friction = belief.mean[coulomb] + self._known_friction
+        belief.covariance[coulomb, coulomb] += (FRICTION_DRIFT * friction * sliding) ** 2
+        return belief
 
     def _grip(self) -> np.ndarray:
         """The most that friction could differ from the model's at rest [N m]."""
-        breakaway = np.abs(self._features.friction(self.mean, 0.0))
-        doubt = np.sqrt(self.covariance[self._coulomb, self._coulomb])
+        breakaway = np.abs(self._features.friction(self.belief.mean, 0.0))
+        doubt = np.sqrt(np.abs(self.belief.covariance[self._coulomb, self._coulomb]))
         return 1.5 * breakaway + 2 * (self._known_friction + doubt)
 
 
-def _innovate(
-    covariance: np.ndarray, rows: np.ndarray, innovation: np.ndarray, noise: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """H P, the inverse of S = H P H' + R, and the chi-square of the innovation."""
-    cross = rows.dot(covariance)
-    weights = np.linalg.inv(cross.dot(rows.T) + np.diag(noise))
-    return cross, weights, float(innovation.dot(weights).dot(innovation))
+def _widened(belief: Belief, covariance: np.ndarray) -> Belief:
+    return Belief(belief.mean, belief.covariance + covariance)

@@ -65,6 +65,8 @@ class TableLearner(FeedForward):
     def restore(self, arrays: Arrays) -> None:
         keys = arrays["ilc_moves"].copy()
         ends = np.cumsum([len(_row_times(key[0])) for key in keys], dtype=int)
+        if len(arrays["ilc_tables"]) != max(ends, default=0):
+            raise ValueError("ilc_tables does not match ilc_moves")
         *tables, _ = np.split(arrays["ilc_tables"].copy(), ends)
         self.tables.entries = list(zip(keys, tables, strict=True))
         self._recall()

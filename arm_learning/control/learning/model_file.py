@@ -20,10 +20,10 @@ def to_model(arm: Arm, learner: FeedForward, conditions: dict[str, Any]) -> Save
     return SavedModel(KIND, arrays, metadata | {"findings": learner.findings()})
 
 
-def from_model(
+def restore_from(
     model: SavedModel, arm: Arm, learner: FeedForward, conditions: dict[str, Any]
-) -> Arrays:
-    """The arrays to restore. Raises InputError unless they fit this arm and these conditions."""
+) -> None:
+    """Give the learner what the model holds. Raises InputError unless it fits this arm and run."""
     try:
         _require_same_arm(model, arm)
         for name, ours in conditions.items():
@@ -40,11 +40,11 @@ def from_model(
                 raise ValueError(f"{name} has shape {arrays[name].shape}")
             if not np.isfinite(arrays[name]).all():
                 raise ValueError(f"{name} is not finite")
+        learner.restore(arrays)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"load: the model is damaged: {error}") from None
-    return arrays
 
 
 def _require_same_arm(model: SavedModel, arm: Arm) -> None:
