@@ -2,7 +2,8 @@
 
     python benchmarks/reach.py [--targets 1000] [--arms planar2 ur5 panda] [--seed 1000]
 
-The arm follows its trajectory exactly here, so the figures are the planner's alone. Seeds below
+The arm follows its trajectory exactly here, so the figures are the planner's alone, and it
+avoids no collisions, since these targets are drawn without regard to them. Seeds below
 1000 were used for tuning.
 """
 
@@ -85,13 +86,13 @@ BASELINES = {
 
 
 def count_calls(arm):
-    tip_position, arm.calls = arm.tip_position, 0
+    tip_pose, arm.calls = arm.tip_pose, 0
 
     def counted(pose):
         arm.calls += 1
-        return tip_position(pose)
+        return tip_pose(pose)
 
-    arm.tip_position, arm.uncounted_tip = counted, tip_position
+    arm.tip_pose, arm.uncounted_tip = counted, lambda pose: tip_pose(pose).translation.copy()
     return arm
 
 
@@ -129,7 +130,7 @@ def reach(arm, method, seed, noise, outliers, jump):
     start, target = arm.random_pose(task_rng), draw_target(arm, task_rng)
     sensor = TargetSensor(arm, SensorSettings(noise=noise, outliers=outliers), sensor_rng)
     sensor.set_target(target)
-    planner = Planner(arm, method(arm, planner_rng))
+    planner = Planner(arm, method(arm, planner_rng), planner_rng)
     trajectory, rest = Trajectory.holding(0.0, start), np.zeros_like(start)
     for now in (-0.2, 0.0):
         planner.plan(ArmState(now, start, rest))
@@ -176,7 +177,7 @@ def row(arm, name, method, seeds, noise, outliers=0.0, jump=False):
         "" if jump else f"{np.median(path):.2f}",
         "" if jump else f"{late_median:.2f} / {late_high:.2f}".replace("inf", "never"),
         f"{np.median(follow):.0f} / {follow.max():.0f}" if jump else "",
-        f"{calls.mean():.0f}",
+        f"{calls.mean():.0f} / {np.median(calls):.0f}",
         f"{1000 * seconds.mean():.0f}",
     ]
 
@@ -196,11 +197,11 @@ def main():
     parser.add_argument("--targets", type=int, default=1000)
     parser.add_argument("--arms", nargs="+", default=["planar2", "ur5", "panda"])
     parser.add_argument("--seed", type=int, default=1000)
-    parser.add_argument("--baseline-noise", nargs="*", type=float, default=[0.01, 0.05])
+    parser.add_argument("--baseline-noise", nargs="*", type=float, default=[0.01])
     options = parser.parse_args()
     header = [
         *("Method", "Noise", "Targets", "Success", "RMS floors", "RMS mm", "Path"),
-        *("Late, s: median / 95%", "Jump: median / worst", "Calls", "CPU ms"),
+        *("Late, s: median / 95%", "Jump: median / worst", "Calls: mean / median", "CPU ms"),
     ]
     for name in options.arms:
         common.print_table(name, header, rows(count_calls(common.benchmark_arm(name)), options))

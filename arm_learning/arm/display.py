@@ -5,10 +5,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
-import pinocchio as pin
 
 from arm_learning.arm.model import Arm
-from arm_learning.arm.urdf import add_origin, linked, origin_of, spaced
+from arm_learning.arm.urdf import add_origin, along, linked, origin_of, spaced
 
 ROD_RADIUS = 0.025  # [m]
 
@@ -46,10 +45,11 @@ def _add_rod(link: Element, end: np.ndarray) -> None:
     length = float(np.linalg.norm(end))
     if length < 1e-3:
         return
-    along = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), end).matrix()
     visual = SubElement(link, "visual")
-    add_origin(visual, pin.SE3(along, end / 2))
+    add_origin(visual, along(np.zeros(3), end))
     SubElement(
         SubElement(visual, "geometry"), "cylinder", radius=repr(ROD_RADIUS), length=repr(length)
     )
-    SubElement(SubElement(visual, "material", name="rod"), "color", rgba=spaced([0.8, 0.8, 0.8, 1]))
+    SubElement(
+        SubElement(visual, "material", name="rod"), "color", rgba=spaced([0.2, 0.45, 0.7, 1])
+    )

@@ -10,6 +10,7 @@ import pinocchio as pin
 
 from arm_learning.arm.description import read_description
 from arm_learning.arm.limits import read_limits
+from arm_learning.arm.overrides import apply_overrides
 from arm_learning.arm.settings import ArmSettings
 from arm_learning.arm.urdf import Chain, extract_chain, number
 from arm_learning.settings import InputError
@@ -24,6 +25,8 @@ def load_arm(settings: ArmSettings | str, speed_scale: float = 1.0) -> "Arm":
     if isinstance(settings, str):
         settings = ArmSettings(robot=settings)
     chain = extract_chain(read_description(settings), settings.base, settings.tip)
+    if settings.joint_limits:
+        apply_overrides(chain, settings.joint_limits)
     return Arm(chain, settings, speed_scale)
 
 
@@ -52,14 +55,21 @@ class Arm:
         self.max_speed = speed_scale * rated_speed
 
         self.model = _build_model(chain)
-        self.model.armature = self.per_joint("rotor_inertia", settings.rotor_inertia)
+        rotor_inertia, acceleration = (
+            [number(joint, "limit", name) for joint in chain.joints]  # from `joint_limits`
+            for name in ("rotor_inertia", "acceleration")
+        )
+        self.model.armature = self.per_joint(
+            "rotor_inertia", settings.rotor_inertia or rotor_inertia
+        )
         self.tool_frame = _add_tool_frame(self.model, chain.tip, settings.tool_offset)
         self._data = self.model.createData()
 
         if settings.max_acceleration:
             self.max_acceleration = self.per_joint("max_acceleration", settings.max_acceleration)
         else:
-            self.max_acceleration = speed_scale * self._affordable(rated_speed / SHORTEST_RAMP)
+            affordable = self._affordable(rated_speed / SHORTEST_RAMP)
+            self.max_acceleration = speed_scale * np.where(acceleration, acceleration, affordable)
 
     def per_joint(self, name: str, values: Sequence[float]) -> np.ndarray:
         """A setting of one value, or one a joint, as an array; zeros if it is empty."""
@@ -77,15 +87,23 @@ class Arm:
 
     def tip_position(self, position: np.ndarray) -> np.ndarray:
         """The tool point, (3,) [m]."""
+        return self.tip_pose(position).translation.copy()
+
+    def tip_pose(self, position: np.ndarray) -> pin.SE3:
+        """The tool point with the tip link's orientation."""
         pin.forwardKinematics(self.model, self._data, position)
-        return pin.updateFramePlacement(self.model, self._data, self.tool_frame).translation.copy()
+        return pin.updateFramePlacement(self.model, self._data, self.tool_frame)
 
     def tip_jacobian(self, position: np.ndarray) -> np.ndarray:
         """d(tool point) / d(position), (3, n_joints)."""
+        return self.pose_jacobian(position)[:3]
+
+    def pose_jacobian(self, position: np.ndarray) -> np.ndarray:
+        """The tool's velocity and turning rate, in the base's axes, by joint: (6, n_joints)."""
         jacobian = pin.computeFrameJacobian(
             self.model, self._data, position, self.tool_frame, pin.LOCAL_WORLD_ALIGNED
         )
-        return jacobian.reshape(6, -1)[:3]
+        return jacobian.reshape(6, -1)
 
     def skeleton(self, position: np.ndarray) -> np.ndarray:
         """The base, each joint's origin and the tool point, (n_joints + 2, 3) [m]."""
@@ -120,13 +138,13 @@ class Arm:
     @functools.cached_property
     def levers(self) -> np.ndarray:
         """The furthest that a unit of each joint moves the tool point [m/rad]."""
-        jacobians = [self.tip_jacobian(pose) for pose in self._survey_poses()]
+        jacobians = [self.tip_jacobian(pose) for pose in self.survey_poses]
         return np.linalg.norm(jacobians, axis=1).max(axis=0)
 
     @functools.cached_property
     def dimensions(self) -> int:
         """In how many directions the tool point can move: 2 for a planar arm."""
-        jacobians = np.array([self.tip_jacobian(pose) for pose in self._survey_poses()])
+        jacobians = np.array([self.tip_jacobian(pose) for pose in self.survey_poses])
         return int(np.linalg.matrix_rank(jacobians, tol=1e-6).max())
 
     def onto_workspace_plane(self, point: np.ndarray) -> np.ndarray:
@@ -136,7 +154,7 @@ class Arm:
 
     @functools.cached_property
     def _workspace_plane(self) -> tuple[np.ndarray, np.ndarray]:
-        tips = np.array([self.tip_position(pose) for pose in self._survey_poses()])
+        tips = np.array([self.tip_position(pose) for pose in self.survey_poses])
         _, extents, axes = np.linalg.svd(tips - tips[0], full_matrices=False)
         return tips[0], axes[extents < 1e-6]
 
@@ -157,11 +175,13 @@ class Arm:
         if unknown:
             raise InputError(
                 f"torque control needs effort limits, but {', '.join(unknown)} have none or 0; "
-                "set <limit effort=...>"
+                "set <limit effort=...>, or max_effort in a joint_limits file"
             )
 
-    def _survey_poses(self) -> list[np.ndarray]:
-        rng = np.random.default_rng(0)  # fixed: every node must derive the same limits
+    @functools.cached_property
+    def survey_poses(self) -> list[np.ndarray]:
+        """Poses all over the workspace; always the same, so that every node derives the same."""
+        rng = np.random.default_rng(0)
         return [self.random_pose(rng) for _ in range(64)]
 
     def _affordable(self, acceleration: np.ndarray) -> np.ndarray:
@@ -173,7 +193,7 @@ class Arm:
                 (self.max_torque - np.abs(self.gravity_torque(pose)))
                 / (np.abs(self.mass_matrix(pose)) @ acceleration)
             )
-            for pose in self._survey_poses()
+            for pose in self.survey_poses
         )
         return acceleration * np.clip(TORQUE_SHARE * share, 0.1, 1.0)
 

@@ -19,6 +19,9 @@ class ArmSettings(Settings):
     package_path: str = setting(
         "", "Folders that hold the packages which the description names, separated by colons"
     )
+    joint_limits: str = setting(
+        "", "A YAML file of limits and rotor inertias that replace the URDF's, laid out as MoveIt's"
+    )
     max_acceleration: tuple[float, ...] = setting(
         (),
         "One value, or one a joint; by default what the torque limits leave beside gravity",

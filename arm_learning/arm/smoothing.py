@@ -37,8 +37,20 @@ class Smoother:
         """How long the arm trails a goal that moves steadily [s]."""
         return LEAD + (self._memory / 2 + 1.5) * TICK
 
+    @property
+    def pilot_arrival(self) -> float:
+        """Until this time [s], a new goal finds the pilot still running."""
+        return self.trajectory.end - (self._memory + 1) * TICK - LEAD
+
+    def pilot_at(self, now: float) -> np.ndarray:
+        """The goal that stops the arm soonest."""
+        return self._pilot.take(self._tick_after(now), axis=0, mode="clip")
+
+    def _tick_after(self, now: float) -> int:
+        return math.ceil((now + LEAD - self._pilot_start) / TICK)
+
     def move_to(self, goal: np.ndarray, now: float) -> Trajectory:
-        tick = math.ceil((now + LEAD - self._pilot_start) / TICK)
+        tick = self._tick_after(now)
         ticks = np.arange(tick - self._memory, tick + 1)
         past = self._pilot.take(ticks, axis=0, mode="clip")
         self._pilot = np.concatenate([past, self._run(past, goal)])

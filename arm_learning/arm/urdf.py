@@ -24,6 +24,8 @@ class Chain:
     base: str
     tip: str
     joints: list[Element]  # from base to tip
+    solid: frozenset[str]  # the links that are more than a named frame
+    shapeless: frozenset[str]  # those of them whose collision geometry is missing, or part of it
 
 
 def numbers(owner: Element, tag: str, attribute: str, default: str) -> list[float]:
@@ -61,6 +63,12 @@ def add_origin(owner: Element, placement: pin.SE3) -> None:
     SubElement(owner, "origin", xyz=spaced(placement.translation), rpy=spaced(rpy))
 
 
+def along(start: np.ndarray, end: np.ndarray) -> pin.SE3:
+    """The placement of a rod between two points: at their middle, with z along it."""
+    rotation = pin.Quaternion.FromTwoVectors(np.array([0.0, 0.0, 1.0]), end - start).matrix()
+    return pin.SE3(rotation, (start + end) / 2)
+
+
 def linked(joint: Element, end: str) -> str:
     """The name of a joint's "parent" or "child" link."""
     element = joint.find(end)
@@ -85,7 +93,31 @@ def extract_chain(description: Element, base: str = "", tip: str = "") -> Chain:
     robot.extend([_clean_link(link) for link in links.values()])
     cleaned = {name: _clean_joint(joint, joint in moving) for name, joint in joints.items()}
     robot.extend(cleaned.values())
-    return Chain(robot, roots[0], base, tip, [cleaned[joint.attrib["name"]] for joint in moving])
+    solid = {name for name, link in links.items() if _is_solid(link)}
+    solid |= {linked(joint, "child") for joint in moving}
+    shapeless = {name for name in solid if _lacks_shape(links[name])}
+    chain = [cleaned[joint.attrib["name"]] for joint in moving]
+    return Chain(robot, roots[0], base, tip, chain, frozenset(solid), frozenset(shapeless))
+
+
+def _is_solid(link: Element) -> bool:
+    has_shape = any(link.find(tag) is not None for tag in ("visual", "collision"))
+    return (
+        has_shape or number(link, "inertial/mass", "value") > 0.01
+    )  # makers give frames a token mass
+
+
+def _lacks_shape(link: Element) -> bool:
+    collisions = link.findall("collision")
+    return not collisions or not all(map(_is_drawable, collisions))
+
+
+def _is_drawable(shape: Element) -> bool:
+    """A mesh that was not found has no file name."""
+    kinds = shape.findall("geometry/*")
+    return bool(kinds) and (
+        kinds[0].tag in ("box", "cylinder", "sphere") or bool(kinds[0].get("filename"))
+    )
 
 
 def _by_name(description: Element, tag: str) -> dict[str, Element]:
@@ -166,14 +198,8 @@ def _clean_link(link: Element) -> Element:
         SubElement(inertial, "mass", value=repr(mass))
         moments = {name: repr(number(link, "inertial/inertia", name)) for name in _INERTIA}
         SubElement(inertial, "inertia", moments)
-    for shape in [*link.findall("visual"), *link.findall("collision")]:
-        kinds = [
-            each
-            for each in shape.findall("geometry/*")
-            if each.tag in ("box", "cylinder", "sphere") or each.get("filename")
-        ]
-        if kinds:  # a mesh that was not found has no file name
-            clean.append(_without_foreign_tags(shape))
+    shapes = filter(_is_drawable, [*link.findall("visual"), *link.findall("collision")])
+    clean.extend(map(_without_foreign_tags, shapes))
     return clean
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arm_learning.experiments.scenario import SCENARIOS, find_scenario
-from arm_learning.nodes.main import STOP_SIGNALS
+from arm_learning.nodes.main import note_signals
 from arm_learning.settings import InputError, help_text, parse_assignments
 
 if TYPE_CHECKING:
@@ -62,8 +62,7 @@ def _supervise(plan: "RunPlan") -> int:
     """Start the programs, wait for the end of the run or a signal, and leave none behind."""
     commands = [_command(program) for program in plan.programs]
     signals: list[int] = []
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda number, _: signals.append(number))
+    note_signals(signals)
     # In sessions of their own: Ctrl-C then reaches us alone, and not a Python that is starting up.
     running = {
         program.executable: subprocess.Popen(

@@ -81,7 +81,8 @@ def plan_run(scenario: Scenario, values: Mapping[str, Any], describe_robot: bool
     environment = discovery_environment(settings)
     if layout.gazebo_gui:
         # The rclpy wheels' library path holds an old tinyxml2 that crashes Gazebo's own programs.
-        programs.append(Program("", "gz", ["sim", "-g"], {"LD_LIBRARY_PATH": ""}))
+        window = ["sim", "-g", "--gui-config", str(bundled_config() / "gazebo_gui.config")]
+        programs.append(Program("", "gz", window, {"LD_LIBRARY_PATH": ""}))
     if settings.simulated:
         environment["GZ_PARTITION"] = os.environ.get("GZ_PARTITION", PACKAGE + namespace)
     return RunPlan(settings, layout, programs, environment, claim)

@@ -25,8 +25,7 @@ def main(name: str, arguments: list[str]) -> int:
     # We own the signals, from before the slow imports: rclpy's handler would shut the context
     # down before the arm could be stopped.
     signals: list[int] = []
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda number, _: signals.append(number))
+    note_signals(signals)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from arm_learning.experiments.run_plan import BAD_INPUT, FAILED
 
@@ -41,6 +40,11 @@ def main(name: str, arguments: list[str]) -> int:
     finally:
         for number in STOP_SIGNALS:  # Python restores the fatal default for its last moments
             signal.signal(number, signal.SIG_IGN)
+
+
+def note_signals(signals: list[int]) -> None:
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda number, _: signals.append(number))
 
 
 def _run(name: str, arguments: list[str], signals: list[int]) -> int:
@@ -67,6 +71,7 @@ def _run(name: str, arguments: list[str], signals: list[int]) -> int:
     try:
         node = node_class(name, settings)
         node.signals = signals
+        note_signals(signals)  # again, since a Gazebo server takes them for itself
         executor = EventsExecutor()
         executor.add_node(node)
         gc.freeze()  # a full collection of all that was imported would stall a control step

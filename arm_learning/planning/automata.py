@@ -6,7 +6,9 @@ import math
 import numpy as np
 
 from arm_learning.arm.model import Arm
+from arm_learning.arm.scene import Scene
 from arm_learning.learners.automata import SCHEMES
+from arm_learning.planning.aim import Aim
 from arm_learning.planning.estimator import Estimate
 from arm_learning.planning.settings import PlannerSettings
 
@@ -40,33 +42,37 @@ class JointAutomata:
 
 class AutomataSearch(JointAutomata):
     """Each joint in turn draws an action and tries it on the model. A move that brings the tool
-    nearer is kept and rewarded; any other is undone and penalised. No derivative is used.
+    nearer without a collision is kept and rewarded; any other is undone and penalised. No
+    derivative is used.
     """
 
-    def __init__(self, arm: Arm, settings: PlannerSettings, rng: np.random.Generator):
+    def __init__(
+        self,
+        arm: Arm,
+        settings: PlannerSettings,
+        rng: np.random.Generator,
+        scene: Scene | None = None,
+    ):
         super().__init__(arm, settings, rng)
-        self._joints = np.flatnonzero(arm.levers > 1e-6).tolist()  # those that move the tool
+        self._scene = scene
         self._limits = list(zip(arm.lower.tolist(), arm.upper.tolist(), strict=True))
         self._steps = [LARGEST_STEP] * arm.n_joints
         self._failures = [0] * arm.n_joints
 
     def descend(self, start: np.ndarray, target: np.ndarray, tolerance: float) -> np.ndarray:
-        pose, goal = start.copy(), target.tolist()
-        distance = math.dist(self._arm.tip_position(pose).tolist(), goal)
+        pose, aim = start.copy(), Aim(self._arm, target)
+        joints, distance = np.flatnonzero(aim.joints).tolist(), aim.miss(start)
         earlier = collections.deque([math.inf], maxlen=STALL_SWEEPS)
         self._forget()  # the last search's directions say nothing about this one's
         while tolerance < distance < (1 - STALL_GAIN) * earlier[0]:
             earlier.append(distance)
-            draws = self._rng.random(len(self._joints)).tolist()
-            for joint, draw in zip(self._joints, draws, strict=True):
+            for joint, draw in zip(joints, self._rng.random(len(joints)).tolist(), strict=True):
                 if distance > tolerance:
-                    distance = self._play(joint, draw, pose, goal, distance)
+                    distance = self._play(joint, draw, pose, aim, distance)
             self._record()
         return pose
 
-    def _play(
-        self, joint: int, draw: float, pose: np.ndarray, goal: list[float], distance: float
-    ) -> float:
+    def _play(self, joint: int, draw: float, pose: np.ndarray, aim: Aim, distance: float) -> float:
         """One joint's turn, which may move `pose`. Returns the distance that is left [m]."""
         automaton = self._automata[joint]
         action = automaton.choose(draw)
@@ -78,16 +84,14 @@ class AutomataSearch(JointAutomata):
         step = min(max(self._steps[joint], least * distance), most * distance, LARGEST_STEP)
         before, (lower, upper) = pose.item(joint), self._limits[joint]
         pose[joint] = after = min(max(before + DIRECTIONS[action] * step, lower), upper)
-        tried = distance
-        if after != before:
-            tried = math.dist(self._arm.tip_position(pose).tolist(), goal)
-        nearer = tried < distance
+        tried = distance if after == before else aim.miss(pose)
+        nearer = tried < distance and (self._scene is None or self._scene.is_clear(pose))
         automaton.update(action, nearer)
         self._steps[joint] = step * (GROWTH if nearer else SHRINKAGE)
         self._failures[joint] = 0 if nearer else self._failures[joint] + 1
         if not nearer:
             pose[joint] = before
-        return min(tried, distance)
+        return tried if nearer else distance
 
 
 class PublishedAutomata(JointAutomata):
@@ -100,6 +104,9 @@ class PublishedAutomata(JointAutomata):
         self._actions: list[int] = []
         self._distance = math.inf
         self.unreachable = False  # it cannot tell
+
+    def reconsider(self) -> None:
+        self._actions, self._distance = [], math.inf
 
     def next_goal(
         self, goal: np.ndarray, observation: np.ndarray, estimate: Estimate | None, lag: float

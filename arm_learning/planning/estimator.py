@@ -3,11 +3,14 @@
 import collections
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from arm_learning.planning.noise import GATE, SMALLEST_STD, NoiseModel, median, squared_lengths
+
+if TYPE_CHECKING:
+    from arm_learning.planning.orientation import Orientation
 
 FIRST_ESTIMATE = 5  # observations: the fewest whose median survives two outliers
 WINDOW = 2048  # observations kept, which bounds memory and time
@@ -26,6 +29,7 @@ class Estimate:
     velocity: np.ndarray  # (3,) [m/s]; zero unless a drift is evident
     covariance: np.ndarray  # (3, 3) [m^2] of `position`
     count: int  # observations behind it
+    orientation: "Orientation | None" = None  # where full poses are observed
 
     @property
     def standard_error(self) -> float:

@@ -1,19 +1,23 @@
 """The planner: observations and arm states in, whole smooth trajectories out."""
 
+import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
 from arm_learning.arm.model import Arm
-from arm_learning.arm.smoothing import Smoother
+from arm_learning.arm.scene import Scene
+from arm_learning.arm.shapes import Obstacle
 from arm_learning.arm.state import ArmState, Stillness
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.planning.estimator import FARTHEST, Estimate, TargetEstimator
+from arm_learning.planning.orientation import OrientationEstimator
+from arm_learning.planning.routing import Router
 
 RESEND_PERIOD = 1.0  # [s]: a controller that starts late, or lost a message, catches up
 ASTRAY = 0.3  # [rad] between a resting arm and its plan, beyond which the plan is void
-SETTLING = 1.0  # [s] that an arm may take to catch up with its plan
 CLOCK_JUMP = 1.0  # [s]
 
 
@@ -25,67 +29,104 @@ class GoalSource(Protocol):
     ) -> np.ndarray:
         """The pose to head for; `goal` itself means no change."""
 
+    def reconsider(self) -> None:
+        """Forget what has been tried: the scene has changed, or the arm is somewhere else."""
+
 
 class Planner:
     """`observe` does the slow work. `plan` then joins the new goal to the motion under way, at the
     time of the freshest state, so a long search does not make the trajectory late.
     """
 
-    def __init__(self, arm: Arm, goals: GoalSource):
-        self._arm, self.goals = arm, goals
-        self.estimator = TargetEstimator()
+    def __init__(
+        self, arm: Arm, goals: GoalSource, rng: np.random.Generator, scene: Scene | None = None
+    ):
+        self._arm, self.goals, self._rng, self.scene = arm, goals, rng, scene
+        self.estimator, self._orientations = TargetEstimator(), OrientationEstimator()
         self._stillness = Stillness()
-        self._smoother: Smoother | None = None
-        self._goal = np.zeros(arm.n_joints)
-        self._goal_is_new = False
+        self._router: Router | None = None
         self._now: float | None = None
-        self._sent = self._on_plan = 0.0  # [s] when a trajectory last went out; the arm was on it
+        self._sent = math.inf  # [s] when a trajectory last went out
+
+    @property
+    def problem(self) -> str:
+        """Why the tool will not get to the target, or ""."""
+        if self._router is not None and self._router.refusal:
+            return f"holding: no clear path was found, as {self._router.refusal}"
+        return (
+            "target out of reach: taking the nearest clear pose" if self.goals.unreachable else ""
+        )
+
+    @property
+    def is_moving(self) -> bool:
+        if self._router is None or self._now is None:
+            return False
+        return self._router.is_busy or self._now < self._router.smoother.trajectory.end
 
     @property
     def phase(self) -> str:
-        if self._smoother is None or self._now is None:
+        if self._router is None:
             return "waiting for the arm to rest"
-        if self.goals.unreachable:
-            return "target out of reach: taking the nearest pose"
-        return "moving" if self._now < self._smoother.trajectory.end else "holding"
+        return self.problem or ("moving" if self.is_moving else "holding")
 
-    def observe(self, stamp: float, point: np.ndarray) -> Estimate | None:
-        """Take an observation [m, base frame]. Returns the estimate if that changed."""
+    def observe(
+        self, stamp: float, point: np.ndarray, rotation: np.ndarray | None = None
+    ) -> Estimate | None:
+        """Take an observation [m], in the base frame. Returns the estimate if that changed."""
+        if not math.hypot(*point.tolist()) < FARTHEST:
+            return None
         if self._now is not None and abs(stamp - self._now) > CLOCK_JUMP:
             stamp = self._now  # the sensor runs on another clock
         estimate = self.estimator.observe(stamp, point)
-        if self._smoother is not None and math.hypot(*point.tolist()) < FARTHEST:
-            goal = self.goals.next_goal(self._goal, point, estimate, self._smoother.lag)
-            self._goal_is_new |= goal is not self._goal
-            self._goal = goal
+        if rotation is not None:
+            self._orientations.observe(stamp, rotation)
+            orientation = self._orientations.estimate
+            estimate = (
+                estimate and orientation and dataclasses.replace(estimate, orientation=orientation)
+            )
+        if (router := self._router) is not None:
+            goal = self.goals.next_goal(router.goal, point, estimate, router.smoother.lag)
+            if goal is not router.goal:
+                router.head_for(goal)
         return estimate
+
+    def set_obstacles(self, obstacles: Sequence[Obstacle]) -> None:
+        """Replace all obstacles. A motion that they are in the way of is stopped."""
+        if self.scene is not None:
+            self.scene.set_obstacles(obstacles)
+            self.goals.reconsider()
+            if self._router is not None:
+                self._router.scene_changed()
+
+    def restart(self) -> None:
+        """Drop the plan, and start again from wherever the arm next rests."""
+        self._router, self._sent = None, math.inf
+        self.goals.reconsider()
+
+    def forget(self) -> None:
+        """Drop the estimate as well."""
+        self.estimator, self._orientations = TargetEstimator(), OrientationEstimator()
+        self._now = None
+        self.restart()
 
     def plan(self, state: ArmState) -> Trajectory | None:
         """The trajectory to send now, if there is one."""
         if self._now is not None and state.time < self._now - CLOCK_JUMP:
-            self.estimator, self._smoother = TargetEstimator(), None
+            self.forget()
         self._now = state.time
         still = self._stillness.update(state)
-        if self._smoother is None:
+        if self._router is None:
             if still:
-                self._start_from(state)
+                self._router = Router(self._arm, self.scene, state, self._rng)
             return None
-        if self._goal_is_new:
-            self._goal_is_new, self._sent = False, state.time
-            trajectory = self._smoother.move_to(self._goal, state.time)
-        elif state.time - self._sent >= RESEND_PERIOD:
+        planned = self._router.smoother.trajectory
+        if still and np.abs(planned.at(state.time)[0] - state.position).max() > ASTRAY:
+            # It is blocked, or its controller has restarted. Ask it to stay where it is.
+            self.restart()
+            return Trajectory.holding(state.time, state.position)
+        trajectory = self._router.update(state.time)
+        if trajectory is None and state.time - self._sent >= RESEND_PERIOD:
+            trajectory = planned.after(state.time)
+        if trajectory is not None:
             self._sent = state.time
-            trajectory = self._smoother.trajectory.after(state.time)
-        else:
-            return None
-        if not still or np.abs(trajectory.knots[0, 0] - state.position).max() < ASTRAY:
-            self._on_plan = state.time
-        elif state.time - self._on_plan > SETTLING:
-            self._start_from(state)
-            return None
         return trajectory
-
-    def _start_from(self, state: ArmState) -> None:
-        self._goal, self._goal_is_new = state.position.copy(), False
-        self._smoother = Smoother(self._arm, state.time, state.position)
-        self._sent, self._on_plan = np.inf, state.time  # nothing to send again yet

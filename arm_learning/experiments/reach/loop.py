@@ -48,7 +48,7 @@ class ReachLoop:
     def _show(self, frame: Frame) -> None:
         self.record.true = frame.true
         if frame.observed is not None:
-            estimate = self.planner.observe(frame.time, frame.observed)
+            estimate = self.planner.observe(frame.time, frame.observed, frame.rotation)
             if estimate is not None:
                 self.record.add_estimate(estimate.position, estimate.covariance)
             self.record.add_probabilities(take_probabilities(self.planner))

@@ -1,0 +1,181 @@
+"""Whether a pose or a motion keeps the arm clear of itself, the floor and obstacles."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pinocchio as pin
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.shapes import Obstacle, Shape, arm_shapes, floor_shape
+from arm_learning.arm.trajectory import Trajectory
+
+OWN_SHARE = 0.25  # of the clearance is kept between the arm's own links, whose places are known
+SPARE = 0.25  # of a pair's margin may go unseen between two looks at a motion
+MOST_OBSTACLES = 200
+
+
+class Scene:
+    """Keeps a lower bound on the distance of each pair of shapes. A joint that turns by dq moves a
+    shape by at most its lever times dq, so bounds are carried from pose to pose, and a distance
+    is computed only where its bound has run out. This also checks a motion between its samples.
+    """
+
+    def __init__(
+        self,
+        arm: Arm,
+        clearance: float = 0.02,
+        floor: float | None = None,
+        obstacles: Sequence[Obstacle] = (),
+    ):
+        self._arm, self._clearance = arm, clearance
+        self._data = arm.model.createData()
+        self._own = arm_shapes(arm)
+        self._floor = [] if floor is None else [floor_shape(floor)]
+        # Neighbours meet at their joint, so only links with one between them are kept apart.
+        self._own_pairs = [
+            (a, b) if self._own[a].body < self._own[b].body else (b, a)
+            for a, b in itertools.combinations(range(len(self._own)), 2)
+            if abs(self._own[a].body - self._own[b].body) > 1
+        ]
+        self._margins_by_design: dict[tuple[int, int], float] = {}
+        self.contact = ""  # the last pair that was found too close, in words
+        self.set_obstacles(obstacles)
+
+    def set_obstacles(self, obstacles: Sequence[Obstacle]) -> None:
+        self.obstacles = list(obstacles)
+        self._shapes = [*self._own, *self._floor, *(each.shape() for each in obstacles)]
+        count = len(self._own)
+        moving = [index for index, shape in enumerate(self._own) if shape.body]
+        around = list(itertools.product(range(count, len(self._shapes)), moving))
+        self._use_pairs(self._own_pairs + around)
+        margins = np.array([self._margin(index) for index in range(len(self._pairs))])
+        self._use_pairs(list(itertools.compress(self._pairs, margins > 0)))
+        self._margins = margins[margins > 0]
+        self._spare = SPARE * self._margins
+
+    def is_clear(self, pose: np.ndarray) -> bool:
+        return self._look(pose, self._margins)
+
+    def is_line_clear(self, start: np.ndarray, end: np.ndarray) -> bool:
+        way = end - start
+        return self._sweep(
+            lambda share: start + share * way, 1.0, np.abs(way), self._margins - self._spare / 2
+        )
+
+    def is_motion_clear(self, trajectory: Trajectory) -> bool:
+        """It asks for less than `is_line_clear` ensures, so a clear line can always be followed.
+        What is left for certain is 0.35 of each margin."""
+        speeds = np.abs(trajectory.sample(trajectory.dense_offsets())[:, 1]).max(axis=0)
+        return self._sweep(
+            lambda offset: trajectory.at(trajectory.start + offset)[0],
+            float(trajectory.offsets[-1]),
+            1.05 * speeds,
+            self._margins - 1.6 * self._spare,
+        )
+
+    @contextlib.contextmanager
+    def leaving(self, pose: np.ndarray) -> Iterator[None]:
+        """Excuse what is already too close in `pose`, but no more, so that the arm can back out."""
+        self._place(pose)
+        margins = self._margins
+        distances = [self._distance(index) for index in range(len(margins))]
+        self._margins = np.minimum(margins, distances)
+        try:
+            yield
+        finally:
+            self._margins = margins
+
+    def _sweep(
+        self,
+        pose_at: Callable[[float], np.ndarray],
+        end: float,
+        speeds: np.ndarray,
+        least: np.ndarray,
+    ) -> bool:
+        """Look as seldom as the bounds allow. `speeds` bound |d pose / d argument|."""
+        closing, where = self._levers @ speeds + 1e-12, 0.0
+        while self._look(pose_at(min(where, end)), least):
+            if where >= end:
+                return True
+            where += ((self._bounds - least + self._spare) / closing).min(initial=np.inf)
+        return False
+
+    def _look(self, pose: np.ndarray, least: np.ndarray) -> bool:
+        self._bounds -= self._levers @ np.abs(pose - self._pose)
+        self._pose = pose.copy()
+        if (self._bounds >= least).all():
+            return True
+        self._place(pose)
+        # Renew also the bounds that are half spent, or each would force a look of its own soon.
+        for index in np.flatnonzero(
+            2 * self._bounds < least + np.maximum(self._measured, least)
+        ).tolist():
+            self._bounds[index] = self._measured[index] = distance = self._distance(index)
+            if distance < least[index]:
+                first, second = (self._shapes[each].name for each in self._pairs[index])
+                self.contact = f"{second} would come too near {first}"
+                return False
+        return True
+
+    def _place(self, pose: np.ndarray) -> None:
+        pin.updateGeometryPlacements(
+            self._arm.model, self._data, self._geometry, self._results, pose
+        )
+
+    def _distance(self, index: int) -> float:
+        return float(pin.computeDistance(self._geometry, self._results, index).min_distance)
+
+    def _use_pairs(self, pairs: list[tuple[int, int]]) -> None:
+        """In each pair the second shape is the one further out along the arm."""
+        self._pairs, self._geometry = pairs, pin.GeometryModel()
+        for index, shape in enumerate(self._shapes):
+            self._geometry.addGeometryObject(
+                pin.GeometryObject(str(index), shape.body, shape.placement, shape.geometry)
+            )
+        for pair in pairs:
+            self._geometry.collisionPairs.append(pin.CollisionPair(*pair))
+        self._results = pin.GeometryData(self._geometry)
+        levers = [self._levers_of(shape) for shape in self._own]
+        joints = np.arange(self._arm.n_joints)
+        rows = [levers[outer] * (joints >= self._shapes[inner].body) for inner, outer in pairs]
+        self._levers = np.reshape(rows, (len(pairs), len(joints)))  # [m/rad]
+        self._pose = self._arm.home
+        self._bounds, self._measured = np.full((2, len(pairs)), -1.0)
+
+    def _levers_of(self, shape: Shape) -> np.ndarray:
+        """The furthest that any point of the shape can be from each joint that carries it."""
+        arm, levers = self._arm, np.zeros(self._arm.n_joints)
+        shape.geometry.computeLocalAABB()
+        reach = (
+            np.linalg.norm(shape.placement.act(shape.geometry.aabb_center))
+            + shape.geometry.aabb_radius
+        )
+        for joint in reversed(range(shape.body)):
+            levers[joint] = 1.0 if arm.prismatic[joint] else reach
+            if arm.prismatic[joint]:
+                reach += max(abs(arm.hard_lower[joint]), abs(arm.hard_upper[joint]))
+            reach += np.linalg.norm(arm.model.jointPlacements[joint + 1].translation)
+        return levers
+
+    def _margin(self, index: int) -> float:
+        """Links that are close in most poses are so by design, as is a shoulder to the floor. They
+        keep half their usual distance; if they usually overlap, the pair is dropped."""
+        inner, outer = pair = self._pairs[index]
+        is_own = inner < len(self._own)
+        if not is_own and (
+            self._shapes[outer].body > 1 or inner >= len(self._own) + len(self._floor)
+        ):
+            return self._clearance
+        if pair not in self._margins_by_design:
+            margin = OWN_SHARE * self._clearance if is_own else self._clearance
+            distances: list[float] = []
+            for pose in self._arm.survey_poses[:15]:
+                self._place(pose)
+                distances.append(self._distance(index))
+                if len(distances) == 3 and min(distances) > 4 * margin:
+                    break
+            self._margins_by_design[pair] = min(margin, float(np.median(distances)) / 2)
+        margin = self._margins_by_design[pair]
+        return margin if margin > 5e-4 else 0.0

@@ -1,0 +1,104 @@
+"""From goal poses to trajectories, none of which is sent unless it is clear of collisions."""
+
+import copy
+import math
+
+import numpy as np
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.scene import Scene
+from arm_learning.arm.smoothing import Smoother
+from arm_learning.arm.state import ArmState
+from arm_learning.arm.trajectory import Trajectory
+from arm_learning.planning.paths import find_path
+
+CORRECTION = 0.3  # [rad]: a goal that moves less than this keeps its route
+
+
+class Router:
+    """Tries the straight way first. If that is not clear, the arm stops, and a detour is found
+    from where it rests. Without a scene every way is clear.
+    """
+
+    def __init__(self, arm: Arm, scene: Scene | None, state: ArmState, rng: np.random.Generator):
+        self._arm, self._scene, self._rng = arm, scene, rng
+        self.smoother = Smoother(arm, state.time, state.position)
+        self.goal = state.position.copy()
+        self.refusal = ""  # why the last goal was given up, until another is under way
+        self._route: list[np.ndarray] = []  # the poses still to head for
+        self._on_detour = self._must_recheck = False
+        self._due = -math.inf  # [s] when to head for the next of them
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._route)
+
+    def head_for(self, goal: np.ndarray) -> None:
+        is_correction = self._scene is not None and np.abs(goal - self.goal).max() < CORRECTION
+        self.goal = goal
+        if is_correction and self._route:
+            self._route[-1] = goal
+        else:  # a correction can wait until the pilot has arrived, which saves a check
+            self._route, self._on_detour = [goal], False
+            self._due = self.smoother.pilot_arrival if is_correction else -math.inf
+
+    def scene_changed(self) -> None:
+        self._must_recheck = True
+
+    def update(self, now: float) -> Trajectory | None:
+        """The trajectory to send now, if there is a new one."""
+        scene = self._scene
+        if scene is None:
+            return self.smoother.move_to(self._route.pop(), now) if self._route else None
+        if self._must_recheck and (stop := self._stop_if_obstructed(scene, now)):
+            return stop
+        if not self._route or now < self._due:
+            return None
+        if now < self.smoother.trajectory.end:
+            return self._try_next(scene, now) or self._come_to_rest(scene, now)
+        here = self.smoother.trajectory.goal
+        if scene.is_clear(here):
+            return self._try_next(scene, now) or self._find_detour(scene, here)
+        with scene.leaving(here):
+            return self._try_next(scene, now) or self._find_detour(scene, here)
+
+    def _try(self, scene: Scene, pose: np.ndarray, now: float) -> Trajectory | None:
+        smoother = copy.copy(self.smoother)
+        if not scene.is_motion_clear(smoother.move_to(pose, now)):
+            return None
+        self.smoother = smoother
+        return smoother.trajectory
+
+    def _try_next(self, scene: Scene, now: float) -> Trajectory | None:
+        trajectory = self._try(scene, self._route[0], now)
+        if trajectory is not None:
+            del self._route[0]
+            self._due, self.refusal = self.smoother.pilot_arrival, ""
+        return trajectory
+
+    def _come_to_rest(self, scene: Scene, now: float) -> Trajectory | None:
+        """On a detour, that is at the end of this leg, whose corner cannot be cut."""
+        stop = None if self._on_detour else self._try(scene, self.smoother.pilot_at(now), now)
+        self._due = self.smoother.trajectory.end
+        return stop
+
+    def _find_detour(self, scene: Scene, here: np.ndarray) -> None:
+        """It starts with the next state, since finding it has taken time."""
+        self.refusal = scene.contact
+        path = None
+        if scene.is_clear(self.goal):
+            path = find_path(self._arm, scene, here, self.goal, self._rng)
+        self._route, self._on_detour = path or [], True
+        if path:
+            self.goal, self.refusal = path[-1], ""
+        else:
+            self.goal = here
+
+    def _stop_if_obstructed(self, scene: Scene, now: float) -> Trajectory | None:
+        self._must_recheck = False
+        left = self.smoother.trajectory.after(now)
+        if len(left.offsets) == 1 or scene.is_motion_clear(left):
+            return None
+        stop = self.smoother.move_to(self.smoother.pilot_at(now), now)  # the best that is left
+        self._route, self._on_detour, self._due = [self.goal], False, stop.end
+        return stop
