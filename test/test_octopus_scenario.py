@@ -132,7 +132,7 @@ def test_markers_colour_each_muscle_by_its_activation():
     world = World(task, 0)
     world.begin(TargetPlacer(task, 0).next())
     (moment,) = world.hold(task.activations[10])  # every dorsal muscle at 1
-    markers = {marker.ns: marker for marker in scene(task, moment, "text").markers}
+    markers = {marker.ns: marker for marker in scene(task, moment, 0.5).markers}
     assert len(markers["muscles"].points) == 60 and "mouth" in markers
     assert [colour.r == 1 for colour in markers["muscles"].colors] == [True] * 20 + [False] * 40
 

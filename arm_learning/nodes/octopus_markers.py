@@ -16,7 +16,7 @@ from arm_learning.tasks.octopus.base import OctopusTask
 _BEHIND = -0.025  # [m] so that what the arm touches never hides it
 
 
-def scene(task: OctopusTask, moment: Moment, caption: str) -> MarkerArray:
+def scene(task: OctopusTask, moment: Moment, success_rate: float) -> MarkerArray:
     arm, contact = moment.observation[: task.arm_size], task.contact
     target = task.targets(moment.observation[None])[0, :2]
     size = 2 * (FOOD_RADIUS if contact.sticky else contact.radius)
@@ -24,7 +24,7 @@ def scene(task: OctopusTask, moment: Moment, caption: str) -> MarkerArray:
         _muscles(arm, moment.inputs[:-1]),
         _ball("base", np.zeros(2), 1.2 * body.BASE_WIDTH, picture.FLESH),
         _ball("target", target, size, picture.GOAL, 0.0 if contact.sticky else _BEHIND),
-        _caption(caption, task.length),
+        _caption(moment.trial, success_rate, task.length),
         _water(task.length),
     ]
     if contact.sticky:
@@ -51,13 +51,17 @@ def _ball(
 
 def _water(length: float) -> Marker:
     """RViz publishes a clicked point only where something is drawn."""
-    marker = _ball("water", np.zeros(2), 2.8 * length, picture.WATER, 2 * _BEHIND)
+    marker = _ball("water", np.zeros(2), 8 * length, picture.WATER, 2 * _BEHIND)
     marker.type, marker.scale.z = Marker.CUBE_LIST, 0.001
     return marker
 
 
-def _caption(text: str, length: float) -> Marker:
+def _caption(trial: int, success_rate: float, length: float) -> Marker:
+    text = f"trial:{trial}\nhits:{success_rate:.0%}"  # RViz draws a space a metre wide
     marker = Marker(ns="caption", type=Marker.TEXT_VIEW_FACING, text=text)
     marker.header.frame_id, marker.color = FRAME, ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
-    marker.pose.position, marker.scale.z = to_point(np.array([0, 1.3 * length, 0])), 0.07 * length
+    marker.pose.position, marker.scale.z = (
+        to_point(np.array([-1.15, 1.25, 0]) * length),
+        0.07 * length,
+    )
     return marker

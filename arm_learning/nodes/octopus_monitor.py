@@ -46,10 +46,11 @@ class OctopusMonitorNode(OctopusNode):
         self._frame = message
 
     def on_tick(self) -> None:
-        task, detail = self._record.task, self._detail()
-        self._progress.update(len(self._record.trials), detail)
+        task, recent = self._record.task, self._record.recent
+        self._progress.update(len(self._record.trials), self._detail())
         if self._frame is not None and self._markers.get_subscription_count():
-            self._markers.publish(scene(task, Moment.from_row(task, self._frame.data), detail))
+            moment = Moment.from_row(task, self._frame.data)
+            self._markers.publish(scene(task, moment, (recent and recent.success_rate) or 0.0))
 
     def _detail(self) -> str:
         recent, count = self._record.recent, len(self._record.trials)

@@ -83,6 +83,8 @@ class OctopusTask(Task):
         self._warm_up_inputs = standard_set(segments, self.rotating)
         self.activations = self._activation_set()
         self.actions = self._muscles() if settings.continuous else Discrete(len(self.activations))
+        # Differencing the model along every muscle would cost half a minute an update.
+        self.has_model = not settings.continuous  # type: ignore[misc]
 
     @classmethod
     def training_defaults(cls, method: str | None) -> Mapping[str, Any]:
