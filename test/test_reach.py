@@ -81,14 +81,15 @@ def test_the_arm_comes_to_rest_when_observations_stop():
     assert np.abs(state.velocity).max() < 1e-3
 
 
-def test_the_planner_starts_again_from_an_arm_that_is_not_where_it_planned():
+def test_an_arm_that_does_not_follow_is_tried_twice_and_then_left_in_peace():
     arm, rng = arm_named("planar2"), np.random.default_rng(0)
-    planner, starts = make_planner(arm, quick(robot="planar2")), []
+    planner, goals = make_planner(arm, quick(robot="planar2")), []
     for count in range(150):  # the arm never moves
         planner.observe(count / 30, rng.normal([-0.5, 0.5, 0], 0.01))
         if trajectory := planner.plan(resting(count / 30, arm.home)):
-            starts.append(np.abs(trajectory.knots[0, 0] - arm.home).max())
-    assert min(starts[int(np.argmax(np.array(starts) > 0.3)) :]) < 1e-9
+            assert np.abs(trajectory.knots[0, 0] - arm.home).max() < 0.5
+            goals.append(bool((trajectory.goal == arm.home).all()))
+    assert sum(goals) == 2 and goals[-1] and "does not follow" in planner.phase
 
 
 def test_the_sensor_has_the_noise_outliers_and_dropouts_that_were_asked_for():

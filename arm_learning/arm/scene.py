@@ -13,7 +13,6 @@ from arm_learning.arm.trajectory import Trajectory
 
 OWN_SHARE = 0.25  # of the clearance is kept between the arm's own links, whose places are known
 SPARE = 0.25  # of a pair's margin may go unseen between two looks at a motion
-MOST_OBSTACLES = 200
 
 
 class Scene:
@@ -160,15 +159,14 @@ class Scene:
         return levers
 
     def _margin(self, index: int) -> float:
-        """Links that are close in most poses are so by design, as is a shoulder to the floor. They
-        keep half their usual distance; if they usually overlap, the pair is dropped."""
+        """Links that are close in most poses are so by design, and so is a shoulder that can never
+        get far from the floor. They keep half that distance; if there is none, the pair is dropped.
+        """
         inner, outer = pair = self._pairs[index]
-        is_own = inner < len(self._own)
-        if not is_own and (
-            self._shapes[outer].body > 1 or inner >= len(self._own) + len(self._floor)
-        ):
+        if inner >= len(self._own) + len(self._floor):
             return self._clearance
         if pair not in self._margins_by_design:
+            is_own = inner < len(self._own)
             margin = OWN_SHARE * self._clearance if is_own else self._clearance
             distances: list[float] = []
             for pose in self._arm.survey_poses[:15]:
@@ -176,6 +174,10 @@ class Scene:
                 distances.append(self._distance(index))
                 if len(distances) == 3 and min(distances) > 4 * margin:
                     break
-            self._margins_by_design[pair] = min(margin, float(np.median(distances)) / 2)
-        margin = self._margins_by_design[pair]
-        return margin if margin > 5e-4 else 0.0
+            usual = float(np.median(distances)) if is_own else max(distances)
+            if usual > 1e-3:
+                margin = min(margin, usual / 2)
+            elif is_own or self._shapes[outer].body <= 2:
+                margin = 0.0
+            self._margins_by_design[pair] = margin
+        return self._margins_by_design[pair]

@@ -17,6 +17,7 @@ from arm_learning.settings import InputError
 # A stand-in capsule's radius as a share of the arm's length, at the base and at the tip. On a UR5
 # that is 72 and 42 mm, where the real links have 60 and 38.
 STAND_IN_RADII = (0.06, 0.035)
+MOST_OBSTACLES = 200
 _SIZES = {"sphere": "radius", "box": "x y z", "cylinder": "radius length"}
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 import numpy as np
-import pinocchio as pin
-from geometry_msgs.msg import Quaternion, Vector3
+from geometry_msgs.msg import Vector3
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker
 
-from arm_learning.nodes.messages import to_point
+from arm_learning.nodes.messages import to_point, to_pose
 
 Colour = tuple[float, float, float, float]
 BLUE: Colour = (0.2, 0.55, 0.9, 1.0)
@@ -22,7 +21,7 @@ def points_marker(
     name: str, frame: str, kind: int, points: Iterable[np.ndarray], size: float, colour: Colour
 ) -> Marker:
     """A line or list marker; `size` [m] is its width or each point's diameter."""
-    marker = _marker(name, frame, kind, colour)
+    marker = new_marker(name, frame, kind, colour)
     is_line = kind in (Marker.LINE_STRIP, Marker.LINE_LIST)
     marker.scale = Vector3(x=size) if is_line else Vector3(x=size, y=size, z=size)
     marker.points = [to_point(point) for point in points if np.abs(point).max() < 1e6]
@@ -35,19 +34,18 @@ def ellipsoid_marker(
     name: str, frame: str, centre: np.ndarray, covariance: np.ndarray, colour: Colour
 ) -> Marker:
     """Three standard deviations of a Gaussian, and never too small to draw."""
-    marker = _marker(name, frame, Marker.SPHERE, colour)
+    marker = new_marker(name, frame, Marker.SPHERE, colour)
     if not (np.isfinite(centre).all() and np.isfinite(covariance).all()):
         marker.action = Marker.DELETE
         return marker
     variances, axes = np.linalg.eigh(covariance)
-    x, y, z, w = pin.Quaternion(axes * np.linalg.det(axes)).normalized().coeffs().tolist()
-    marker.pose.position, marker.pose.orientation = to_point(centre), Quaternion(x=x, y=y, z=z, w=w)
+    marker.pose = to_pose(centre, axes * np.linalg.det(axes))
     x, y, z = (2 * 3 * np.sqrt(np.maximum(variances, 1e-7))).tolist()
     marker.scale = Vector3(x=x, y=y, z=z)
     return marker
 
 
-def _marker(name: str, frame: str, kind: int, colour: Colour) -> Marker:
+def new_marker(name: str, frame: str, kind: int, colour: Colour) -> Marker:
     """Its stamp stays zero, so RViz draws it whichever clock it follows."""
     red, green, blue, alpha = colour
     marker = Marker(ns=name, type=kind, color=ColorRGBA(r=red, g=green, b=blue, a=alpha))

@@ -4,8 +4,9 @@ import array
 import time
 
 import numpy as np
+import pinocchio as pin
 from builtin_interfaces.msg import Duration, Time
-from geometry_msgs.msg import Point, PointStamped, PoseWithCovarianceStamped
+from geometry_msgs.msg import Point, PointStamped, Pose, PoseWithCovarianceStamped, Quaternion
 from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
@@ -59,6 +60,11 @@ def point_in_frame(message: PointStamped, frame: str) -> np.ndarray:
     return from_point(message.point)
 
 
+def to_pose(position: np.ndarray, rotation: np.ndarray) -> Pose:
+    x, y, z, w = pin.Quaternion(rotation).normalized().coeffs().tolist()
+    return Pose(position=to_point(position), orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
 def estimate_message(estimate: Estimate, frame: str) -> PoseWithCovarianceStamped:
     message = PoseWithCovarianceStamped(
         header=Header(stamp=to_stamp(estimate.time), frame_id=frame)
@@ -66,6 +72,9 @@ def estimate_message(estimate: Estimate, frame: str) -> PoseWithCovarianceStampe
     message.pose.pose.position = to_point(estimate.position)
     covariance = UNKNOWN_VARIANCE * np.eye(6)
     covariance[:3, :3] = estimate.covariance
+    if estimate.orientation is not None:
+        message.pose.pose = to_pose(estimate.position, estimate.orientation.rotation)
+        covariance[3:, 3:] = estimate.orientation.covariance
     message.pose.covariance = covariance.ravel()
     return message
 

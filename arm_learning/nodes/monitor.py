@@ -1,6 +1,5 @@
 """The monitor of a reach."""
 
-import contextlib
 import json
 import math
 from pathlib import Path
@@ -11,6 +10,7 @@ from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped
 from std_msgs.msg import Float64MultiArray
 from visualization_msgs.msg import Marker
 
+from arm_learning.arm.shapes import Obstacle
 from arm_learning.arm.state import ArmState
 from arm_learning.experiments.reach.record import ReachRecord
 from arm_learning.experiments.reach.scenario import ReachSettings
@@ -18,8 +18,11 @@ from arm_learning.experiments.run_plan import DONE, GOAL_MISSED
 from arm_learning.nodes import markers
 from arm_learning.nodes.arm_monitor import ArmMonitor
 from arm_learning.nodes.base import EVERY, NEWEST
-from arm_learning.nodes.messages import from_point, point_in_frame
-from arm_learning.settings import InputError
+from arm_learning.nodes.frames import Frames, to_placement
+from arm_learning.nodes.messages import UNKNOWN_VARIANCE, from_point
+from arm_learning.nodes.observations import subscribe_observations
+from arm_learning.nodes.obstacles import obstacle_marker
+from arm_learning.planning.orientation import Orientation
 from arm_learning.simulation.sensor import FinishedTrial
 
 
@@ -29,8 +32,12 @@ class MonitorNode(ArmMonitor):
         self._settings = settings
         self._record = ReachRecord(self.arm, settings.sensor_is_simulated)
         self._phase, self._trial, self._announced = "starting", 0, 0
+        self._frames = Frames(self, self.frame, quiet=True)  # the planner says what it drops
+        subscribe_observations(self, self._frames, self._observe)
+        self._obstacles = [
+            obstacle_marker(Obstacle.parse(each), self.frame) for each in settings.obstacles
+        ]
         for kind, topic, callback, qos in (
-            (PointStamped, "target/observed", self._on_observation, EVERY),
             (PointStamped, "target/true", self._on_true, NEWEST),
             (PoseWithCovarianceStamped, "target/estimate", self._on_estimate, EVERY),
             (Float64MultiArray, "automata/probabilities", self._on_probabilities, EVERY),
@@ -42,16 +49,19 @@ class MonitorNode(ArmMonitor):
         self._record.torque = self.torque
         self._record.add_state(state)
 
-    def _on_observation(self, message: PointStamped) -> None:
-        with contextlib.suppress(InputError):  # the planner says why
-            self._record.observations.append(point_in_frame(message, self.frame))
+    def _observe(self, _stamp: float, point: np.ndarray, _rotation: np.ndarray | None) -> None:
+        self._record.observations.append(point)
 
     def _on_true(self, message: PointStamped) -> None:
         self._record.true = from_point(message.point)
 
     def _on_estimate(self, message: PoseWithCovarianceStamped) -> None:
-        covariance = message.pose.covariance.reshape(6, 6)[:3, :3]
-        self._record.add_estimate(from_point(message.pose.pose.position), covariance)
+        pose, covariance = message.pose.pose, message.pose.covariance.reshape(6, 6)
+        orientation = None
+        if covariance[3, 3] < UNKNOWN_VARIANCE:
+            rotation = to_placement(pose.position, pose.orientation).rotation.copy()
+            orientation = Orientation(rotation, covariance[3:, 3:])
+        self._record.add_estimate(from_point(pose.position), covariance[:3, :3], orientation)
 
     def _on_probabilities(self, message: Float64MultiArray) -> None:
         self._record.add_probabilities(np.reshape(message.data, (-1, self.arm.n_joints, 3)))
@@ -63,16 +73,14 @@ class MonitorNode(ArmMonitor):
             self._phase = phase
         if role == "target_sensor" and int(values["trial"]) > self._trial:
             self._trial = int(values["trial"])
-            true = np.array(json.loads(values["true_m"]))
-            self._record.add_trial(
-                FinishedTrial(float(values["end_s"]), true, float(values["floor_m"]))
-            )
+            self._record.add_trial(_finished_trial(values))
             if phase == "done":
                 reached = sum(result.reached for result in self._record.results)
                 self.finish(DONE if reached == self._trial else GOAL_MISSED)
 
     def show_progress(self) -> None:
         record = self._record
+        self._frames.catch_up()
         self._announce_results()
         detail = self._phase
         if math.isfinite(record.error):
@@ -85,6 +93,11 @@ class MonitorNode(ArmMonitor):
             self.progress.say(
                 f"target {self._announced}: {'reached' if result.reached else 'MISSED'}, error "
                 f"{1000 * result.error:.1f} mm, floor {1000 * result.floor:.1f} mm"
+                + (
+                    f"; {1000 * result.angle:.1f} mrad, floor {1000 * result.angle_floor:.1f} mrad"
+                    if result.angle is not None
+                    else ""
+                )
             )
 
     def draw(self) -> list[Marker]:
@@ -96,6 +109,7 @@ class MonitorNode(ArmMonitor):
             ("true target", Marker.SPHERE_LIST, [record.true], 0.012, markers.GREEN),
         ]
         return [
+            *self._obstacles,
             *(markers.points_marker(name, frame, *shape) for name, *shape in lists),
             markers.ellipsoid_marker(
                 "estimate", frame, record.estimate, record.covariance, markers.RED
@@ -109,3 +123,12 @@ class MonitorNode(ArmMonitor):
         self._announce_results()
         self.progress.update(len(self._record.results), "writing the report")
         return write_run(self.folder, self._record, self._settings)
+
+
+def _finished_trial(values: dict[str, str]) -> FinishedTrial:
+    true = np.array(json.loads(values["true_m"]))
+    trial = FinishedTrial(float(values["end_s"]), true, float(values["floor_m"]))
+    if "rotation" not in values:
+        return trial
+    rotation = np.reshape(json.loads(values["rotation"]), (3, 3))
+    return trial._replace(rotation=rotation, angle_floor=float(values["floor_rad"]))

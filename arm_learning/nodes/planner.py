@@ -3,7 +3,8 @@
 import contextlib
 import dataclasses
 
-from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped
+import numpy as np
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from trajectory_msgs.msg import JointTrajectory
 
@@ -12,18 +13,15 @@ from arm_learning.experiments.reach.parts import make_planner, take_probabilitie
 from arm_learning.experiments.reach.policy_source import PLANNER_FILE
 from arm_learning.experiments.reach.scenario import ReachSettings
 from arm_learning.nodes.arm_node import STATES, ArmNode
-from arm_learning.nodes.base import EVERY
+from arm_learning.nodes.frames import Frames
 from arm_learning.nodes.messages import (
     doubles,
     estimate_message,
-    point_in_frame,
-    stamp_or_now,
     trajectory_message,
 )
-from arm_learning.settings import InputError
+from arm_learning.nodes.observations import OBSERVED, subscribe_observations
+from arm_learning.nodes.obstacles import ObstacleTopic
 from arm_learning.storage import make_run_folder
-
-OBSERVED = "target/observed"
 
 
 class PlannerNode(ArmNode):
@@ -31,7 +29,7 @@ class PlannerNode(ArmNode):
         super().__init__(name, settings)
         self._settings = settings
         self.set_status("preparing")
-        self._ready = False
+        self._ready = self._halted = False
         self._reference = self.create_publisher(JointTrajectory, "reference", 1)
         self._estimate = self.create_publisher(PoseWithCovarianceStamped, "target/estimate", 10)
         self._probabilities = self.create_publisher(Float64MultiArray, "automata/probabilities", 10)
@@ -41,7 +39,11 @@ class PlannerNode(ArmNode):
         holds the arm meanwhile."""
         settings = self._with_policy() if self._settings.planner == "gptd" else self._settings
         self._planner = make_planner(self.arm, settings)
-        self.create_subscription(PointStamped, OBSERVED, self._on_observation, EVERY)
+        self._fixed_obstacles = self._planner.scene.obstacles if self._planner.scene else []
+        self._frames = Frames(self, self.frame)
+        self._obstacles = ObstacleTopic(self, self._frames)
+        subscribe_observations(self, self._frames, self._observe)
+        self.subscribe_status(self._on_status)
         self.expect(OBSERVED)
         self.heard(STATES)  # they have only been waiting in line
         self._ready = True
@@ -61,19 +63,25 @@ class PlannerNode(ArmNode):
         self.set_status("preparing", learning="gptd", trained=round(share, 2))
         self.get_logger().info(f"training the planner, {share:.0%}: {line}")
 
-    def _on_observation(self, message: PointStamped) -> None:
-        try:
-            point = point_in_frame(message, self.frame)
-        except InputError as error:
-            self.warn_rarely("frame", f"dropped an observation: {error}")
-            return
+    def _observe(self, stamp: float, point: np.ndarray, rotation: np.ndarray | None) -> None:
         self.heard(OBSERVED)
-        estimate = self._planner.observe(stamp_or_now(message.header), point)
+        estimate = self._planner.observe(stamp, point, rotation)
         if estimate is not None:
             self._estimate.publish(estimate_message(estimate, self.frame))
 
+    def _on_status(self, role: str, phase: str, _: dict[str, str]) -> None:
+        if role == "controller":
+            self._halted = phase == "stopped"
+            if self._halted:
+                self._planner.restart()
+
     def on_state(self, state: ArmState) -> None:
-        trajectory = self._planner.plan(state) if self._ready else None
+        if not self._ready or self._halted:
+            return
+        self._frames.catch_up()
+        if (obstacles := self._obstacles.take_if_changed()) is not None:
+            self._planner.set_obstacles([*self._fixed_obstacles, *obstacles])
+        trajectory = self._planner.plan(state)
         if trajectory is not None:
             self._reference.publish(trajectory_message(trajectory, self.arm.joint_names))
 
@@ -89,8 +97,9 @@ class PlannerNode(ArmNode):
         )
         unreachable = self._planner.goals.unreachable
         self.set_status(self._planner.phase, learning=learning, unreachable=unreachable)
-        if unreachable:
-            self.warn_rarely("unreachable", self._planner.phase)
+        if self._planner.problem:
+            self.warn_rarely("problem", self._planner.problem)
+        self._frames.catch_up()
         sweeps = take_probabilities(self._planner)
         if len(sweeps):
             message = Float64MultiArray(data=doubles(sweeps.ravel()))

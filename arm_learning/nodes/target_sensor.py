@@ -3,13 +3,16 @@
 import time
 
 import numpy as np
-from geometry_msgs.msg import PointStamped
+import pinocchio as pin
+from geometry_msgs.msg import PointStamped, PoseStamped
 
 from arm_learning.arm.state import ArmState
 from arm_learning.experiments.reach.parts import make_sensor
 from arm_learning.experiments.reach.scenario import ReachSettings
 from arm_learning.nodes.arm_node import ArmNode
-from arm_learning.nodes.messages import point_in_frame, point_message
+from arm_learning.nodes.frames import Frames
+from arm_learning.nodes.messages import from_point, point_message, to_pose
+from arm_learning.nodes.observations import OBSERVED, OBSERVED_POSE
 from arm_learning.settings import InputError
 
 LONGEST_WAIT = 10.0  # [s] for a planner and monitor of ours, before serving whoever is there
@@ -19,7 +22,11 @@ class TargetSensorNode(ArmNode):
     def __init__(self, name: str, settings: ReachSettings):
         super().__init__(name, settings)
         self._sensor = make_sensor(self.arm, settings)
-        self._observed = self.create_publisher(PointStamped, "target/observed", 200)
+        self._frames = Frames(self, self.frame)
+        kind, topic = (
+            (PoseStamped, OBSERVED_POSE) if settings.orientation else (PointStamped, OBSERVED)
+        )
+        self._observed = self.create_publisher(kind, topic, 200)
         self._true = self.create_publisher(PointStamped, "target/true", 10)
         self.create_subscription(PointStamped, "clicked_point", self._on_click, 1)
         self._created, self._showing = time.monotonic(), False
@@ -33,15 +40,16 @@ class TargetSensorNode(ArmNode):
             self._planner_is_there |= role == "planner"
 
     def _on_click(self, message: PointStamped) -> None:
-        try:
-            point = point_in_frame(message, self.frame)
+        def show(frame: pin.SE3) -> None:
+            point = frame.act(from_point(message.point))
             if not np.isfinite(point).all():
                 raise InputError("it is not finite")
             self._sensor.set_target(point)
-        except InputError as error:
-            self.warn_rarely("click", f"ignored a clicked point: {error}")
+
+        self._frames.resolve(message.header, "a clicked point", show)
 
     def on_tick(self) -> None:
+        self._frames.catch_up()
         if not self._showing:
             waited = time.monotonic() - self._created
             alone = waited > LONGEST_WAIT and not self._planner_is_there
@@ -61,7 +69,12 @@ class TargetSensorNode(ArmNode):
         for frame in frames:
             self._true.publish(point_message(frame.time, self.frame, frame.true))
             if frame.observed is not None:
-                self._observed.publish(point_message(frame.time, self.frame, frame.observed))
+                message = point_message(frame.time, self.frame, frame.observed)
+                if frame.rotation is not None:
+                    message = PoseStamped(
+                        header=message.header, pose=to_pose(frame.observed, frame.rotation)
+                    )
+                self._observed.publish(message)
         if frames:
             self._publish_trial()
 
@@ -70,5 +83,10 @@ class TargetSensorNode(ArmNode):
         result = {}
         if last is not None:
             result = {"end_s": last.time, "true_m": last.true.tolist(), "floor_m": last.floor}
+            if last.rotation is not None:
+                result |= {
+                    "rotation": last.rotation.ravel().tolist(),
+                    "floor_rad": last.angle_floor,
+                }
         phase = "done" if sensor.done else "observing"
         self.set_status(phase, trial=sensor.trial, done=sensor.done, **result)

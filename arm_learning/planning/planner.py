@@ -13,11 +13,13 @@ from arm_learning.arm.shapes import Obstacle
 from arm_learning.arm.state import ArmState, Stillness
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.planning.estimator import FARTHEST, Estimate, TargetEstimator
+from arm_learning.planning.goals import NEW_TARGET
 from arm_learning.planning.orientation import OrientationEstimator
 from arm_learning.planning.routing import Router
 
 RESEND_PERIOD = 1.0  # [s]: a controller that starts late, or lost a message, catches up
 ASTRAY = 0.3  # [rad] between a resting arm and its plan, beyond which the plan is void
+MOST_STRAYS = 2
 CLOCK_JUMP = 1.0  # [s]
 
 
@@ -47,10 +49,15 @@ class Planner:
         self._router: Router | None = None
         self._now: float | None = None
         self._sent = math.inf  # [s] when a trajectory last went out
+        self._strays, self._strayed_for = 0, np.zeros(3)  # failed tries, and at which target
 
     @property
     def problem(self) -> str:
         """Why the tool will not get to the target, or ""."""
+        if self._strays >= MOST_STRAYS:
+            return (
+                "holding: the arm does not follow its trajectory; is it blocked, or switched off?"
+            )
         if self._router is not None and self._router.refusal:
             return f"holding: no clear path was found, as {self._router.refusal}"
         return (
@@ -84,7 +91,9 @@ class Planner:
             estimate = (
                 estimate and orientation and dataclasses.replace(estimate, orientation=orientation)
             )
-        if (router := self._router) is not None:
+        if estimate is not None and math.dist(estimate.position, self._strayed_for) > NEW_TARGET:
+            self._strays = 0
+        if (router := self._router) is not None and self._strays < MOST_STRAYS:
             goal = self.goals.next_goal(router.goal, point, estimate, router.smoother.lag)
             if goal is not router.goal:
                 router.head_for(goal)
@@ -100,7 +109,7 @@ class Planner:
 
     def restart(self) -> None:
         """Drop the plan, and start again from wherever the arm next rests."""
-        self._router, self._sent = None, math.inf
+        self._router, self._sent, self._strays = None, math.inf, 0
         self.goals.reconsider()
 
     def forget(self) -> None:
@@ -120,13 +129,20 @@ class Planner:
                 self._router = Router(self._arm, self.scene, state, self._rng)
             return None
         planned = self._router.smoother.trajectory
-        if still and np.abs(planned.at(state.time)[0] - state.position).max() > ASTRAY:
-            # It is blocked, or its controller has restarted. Ask it to stay where it is.
-            self.restart()
-            return Trajectory.holding(state.time, state.position)
+        if np.abs(planned.at(state.time)[0] - state.position).max() > ASTRAY:
+            return self._give_up(state) if still else None
         trajectory = self._router.update(state.time)
         if trajectory is None and state.time - self._sent >= RESEND_PERIOD:
             trajectory = planned.after(state.time)
         if trajectory is not None:
             self._sent = state.time
         return trajectory
+
+    def _give_up(self, state: ArmState) -> Trajectory:
+        """The arm is blocked, or its controller has restarted. Ask it to stay where it is."""
+        strays = self._strays + 1
+        self.restart()
+        self._strays = strays
+        if self.estimator.estimate is not None:
+            self._strayed_for = self.estimator.estimate.position
+        return Trajectory.holding(state.time, state.position)

@@ -50,7 +50,9 @@ class ReachLoop:
         if frame.observed is not None:
             estimate = self.planner.observe(frame.time, frame.observed, frame.rotation)
             if estimate is not None:
-                self.record.add_estimate(estimate.position, estimate.covariance)
+                self.record.add_estimate(
+                    estimate.position, estimate.covariance, estimate.orientation
+                )
             self.record.add_probabilities(take_probabilities(self.planner))
 
 

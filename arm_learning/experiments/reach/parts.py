@@ -6,13 +6,14 @@ import numpy as np
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
-from arm_learning.arm.shapes import Obstacle
+from arm_learning.arm.shapes import MOST_OBSTACLES, Obstacle
 from arm_learning.experiments.parts import random_stream
 from arm_learning.experiments.reach.scenario import ReachSettings
 from arm_learning.planning.automata import AutomataSearch, PublishedAutomata
 from arm_learning.planning.goals import GoalChooser, PoseSearch
 from arm_learning.planning.planner import Planner
 from arm_learning.planning.polish import Polished
+from arm_learning.settings import InputError
 from arm_learning.simulation.sensor import TargetSensor
 
 
@@ -31,6 +32,8 @@ SEARCHES: dict[str, Callable[[Arm, ReachSettings, np.random.Generator], PoseSear
 def make_scene(arm: Arm, settings: ReachSettings) -> Scene | None:
     if not settings.avoid_collisions:
         return None
+    if len(settings.obstacles) > MOST_OBSTACLES:
+        raise InputError(f"obstacles has {len(settings.obstacles)}; the limit is {MOST_OBSTACLES}")
     obstacles = [Obstacle.parse(text) for text in settings.obstacles]
     return Scene(arm, settings.clearance, settings.floor, obstacles)
 

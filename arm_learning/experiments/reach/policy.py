@@ -100,21 +100,23 @@ def _cache_file(plan: Plan, task: Reach) -> Path:
 
 def _read(file: Path, task: Reach) -> GoalPolicy:
     saved = load_model(file, KIND)
-    _require_same_arm(file, saved, task)
+    _require_fit(file, saved, task)
     policy = restored_policy(saved, file, task)
     assert isinstance(policy, GoalPolicy)
     return policy
 
 
-def _require_same_arm(file: Path, saved: SavedModel, task: Reach) -> None:
+def _require_fit(file: Path, saved: SavedModel, task: Reach) -> None:
     with intact(file):
         trained_on, kind = saved.metadata["task"], saved.metadata["policy"]["kind"]
-        name = trained_on["name"]
+        name, fixed_target = trained_on["name"], trained_on["settings"].get("target")
     if (name, kind) != (TASK, GoalPolicy.kind):
         raise InputError(
             f"load: the planner needs a policy that value_gradient learned on {TASK}, but {file} "
             f"holds one of kind {kind} for {name}"
         )
+    if fixed_target:
+        raise InputError(f"load: {file} was trained on one target; the planner needs any")
     with intact(file):
         signature, robot = saved.arrays["policy.signature"], trained_on["settings"]["robot"]
         same = signature.shape == task.signature.shape and np.allclose(

@@ -5,15 +5,18 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import pinocchio as pin
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
 from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.experiments.trace import Trace
+from arm_learning.planning.orientation import Orientation
 from arm_learning.simulation.sensor import FinishedTrial
 
 SUCCESS_FLOORS = 3.0
 SUCCESS_DISTANCE = 1e-3  # [m] is near enough even if the sensor has no noise
+SUCCESS_ANGLE = 5e-3  # [rad]
 SWEEPS_SHOWN = 300
 TIP_PERIOD, TIPS_KEPT = 0.02, 500  # [s]
 
@@ -23,10 +26,13 @@ class Result(NamedTuple):
     target: list[float]  # [m]
     error: float  # [m]
     floor: float  # [m]
+    angle: float | None = None  # [rad], if the target is a full pose
+    angle_floor: float = 0.0  # [rad]
 
     @property
     def reached(self) -> bool:
-        return self.error <= max(SUCCESS_FLOORS * self.floor, SUCCESS_DISTANCE)
+        turned = (self.angle or 0.0) <= max(SUCCESS_FLOORS * self.angle_floor, SUCCESS_ANGLE)
+        return turned and self.error <= max(SUCCESS_FLOORS * self.floor, SUCCESS_DISTANCE)
 
 
 class ReachRecord:
@@ -52,6 +58,8 @@ class ReachRecord:
         self.tips: collections.deque[tuple[float, np.ndarray]] = collections.deque(maxlen=TIPS_KEPT)
         self.probabilities = np.zeros((0, arm.n_joints, 3))  # of the first sweeps
         self.learning = LearningStatus()
+        self._orientation: Orientation | None = None
+        self._rotations: collections.deque[np.ndarray] = collections.deque(maxlen=TIPS_KEPT)
         self._start = 0.0
 
     @property
@@ -70,18 +78,22 @@ class ReachRecord:
         self.state = state
         time = state.time - self._start
         if not self.tips or abs(time - self.tips[-1][0]) >= 0.999 * TIP_PERIOD:
-            tip = self.arm.tip_position(state.position)
+            tool = self.arm.tip_pose(state.position)
+            tip = tool.translation.copy()
+            self._rotations.append(tool.rotation.copy())
             self.tips.append((time, tip))
             if self.trace.is_due(time):
                 scalars = [time, self.error, self.standard_error]
                 points = [tip, self.estimate, self.true]
                 self.trace.append(np.concatenate([scalars, *points, state.position, self.torque]))
 
-    def add_estimate(self, position: np.ndarray, covariance: np.ndarray) -> None:
+    def add_estimate(
+        self, position: np.ndarray, covariance: np.ndarray, orientation: Orientation | None = None
+    ) -> None:
         uncertainty = self.standard_error + math.sqrt(covariance.trace())
         if math.dist(position, self.estimate) > 4 * uncertainty + 0.01:
             self.close_open_trial()
-        self.estimate, self.covariance = position, covariance
+        self.estimate, self.covariance, self._orientation = position, covariance, orientation
 
     def add_probabilities(self, sweeps: np.ndarray) -> None:
         if len(sweeps) and len(self.probabilities) < SWEEPS_SHOWN:
@@ -90,22 +102,42 @@ class ReachRecord:
     def add_trial(self, trial: FinishedTrial) -> None:
         if self.tips:
             time = trial.time - self._start
-            _, tip = min(self.tips, key=lambda sample: abs(sample[0] - time))
-            error = math.dist(tip, trial.true)
-            self.results.append(Result(time, trial.true.tolist(), error, trial.floor))
+            then = int(np.argmin([abs(sampled - time) for sampled, _ in self.tips]))
+            error, angle = (
+                math.dist(self.tips[then][1], trial.true),
+                self._angle(then, trial.rotation),
+            )
+            self.results.append(
+                Result(time, trial.true.tolist(), error, trial.floor, angle, trial.angle_floor)
+            )
+
+    def _angle(self, sample: int, rotation: np.ndarray | None) -> float | None:
+        if rotation is None:
+            return None
+        return float(np.linalg.norm(pin.log3(self._rotations[sample] @ rotation.T)))
 
     def close_open_trial(self) -> None:
         """Score the present target of an external sensor."""
         if not self.sensor_is_simulated and math.isfinite(self.error):
             target = self.estimate.tolist()
-            self.results.append(Result(self.tips[-1][0], target, self.error, self.standard_error))
+            result = Result(self.tips[-1][0], target, self.error, self.standard_error)
+            if (seen := self._orientation) is not None:
+                result = result._replace(
+                    angle=self._angle(-1, seen.rotation), angle_floor=seen.standard_error
+                )
+            self.results.append(result)
 
     def summary(self) -> dict[str, Any]:
+        angles = {
+            "error_rad": [result.angle for result in self.results],
+            "floor_rad": [result.angle_floor for result in self.results],
+        }
         return {
             "scenario": "reach",
             "robot": self.arm.name,
             "error_m": [result.error for result in self.results],
             "floor_m": [result.floor for result in self.results],
+            **(angles if any(result.angle is not None for result in self.results) else {}),
             "reached": [result.reached for result in self.results],
             "target_m": [result.target for result in self.results],
             "error_measured_to": "true target" if np.isfinite(self.true).all() else "estimate",

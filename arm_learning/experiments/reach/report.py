@@ -31,12 +31,15 @@ def write_run(folder: Path, record: ReachRecord, settings: ReachSettings) -> Pat
     if record.learning.in_words():
         report.paragraph(record.learning.in_words())
     report.table(
-        ["Target", "Position [m]", "Error [mm]", "Floor [mm]", "Reached"],
+        ["Target", "Position [m]", "Error [mm]", "Floor [mm]", "Angle / floor [mrad]", "Reached"],
         (
             [
                 count,
                 ", ".join(f"{value:.3f}" for value in result.target),
                 *(f"{1000 * value:.2f}" for value in (result.error, result.floor)),
+                ""
+                if result.angle is None
+                else f"{1000 * result.angle:.1f} / {1000 * result.angle_floor:.1f}",
                 "yes" if result.reached else "no",
             ]
             for count, result in enumerate(record.results[:RESULTS_LISTED], 1)

@@ -30,10 +30,12 @@ class ReachSettings(SensorSettings, PlannerSettings, ArmRunSettings):
 
 def lay_out(settings: ReachSettings) -> Layout:
     from arm_learning.experiments.parts import arm_layout, make_arm
+    from arm_learning.experiments.reach.parts import make_scene, make_sensor
 
     arm = make_arm(settings)
     if not arm.dimensions:
         raise InputError(f"no joint moves the origin of tip {arm.chain.tip!r}; set tool_offset")
+    (make_sensor if settings.sensor_is_simulated else make_scene)(arm, settings)
     _check_policy_files(settings)
     sensor = ["target_sensor"] if settings.sensor_is_simulated else []
     return arm_layout(arm, settings, [*sensor, "planner", "monitor"])
