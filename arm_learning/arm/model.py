@@ -169,13 +169,13 @@ class Arm:
         if self.massless_joints:
             raise InputError(
                 f"torque control needs inertias, but {', '.join(self.massless_joints)} move no "
-                "mass; give their links an <inertial>"
+                "mass; give their links an <inertial>, or set output:=trajectory"
             )
         unknown = [self.joint_names[j] for j in np.flatnonzero(self.max_torque == 0)]
         if unknown:
             raise InputError(
                 f"torque control needs effort limits, but {', '.join(unknown)} have none or 0; "
-                "set <limit effort=...>, or max_effort in a joint_limits file"
+                "set <limit effort=...>, max_effort in a joint_limits file, or output:=trajectory"
             )
 
     @functools.cached_property

@@ -14,7 +14,8 @@ from arm_learning.nodes.main import note_signals
 from arm_learning.settings import InputError, help_text, parse_assignments
 
 if TYPE_CHECKING:
-    from arm_learning.experiments.run_plan import Program, RunPlan
+    from arm_learning.experiments.programs import Program
+    from arm_learning.experiments.run_plan import RunPlan
 
 GRACE = 30.0  # [s] to stop the arm and write the run folder, before a node is killed
 
@@ -35,15 +36,16 @@ def main(arguments: list[str]) -> int:
     if not importlib.util.find_spec("rclpy"):
         raise InputError("rclpy not found; source ROS 2 Jazzy, or install the extra [ros]")
     from arm_learning.experiments.run_plan import plan_run
+    from arm_learning.nodes.description import fetch_description
 
-    return _supervise(plan_run(scenario, values, describe_robot=False))
+    return _supervise(plan_run(scenario, values, describe_robot=False, fetch=fetch_description))
 
 
 def _find_executable(package: str, name: str) -> str:
     for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(":")):
         if (path := Path(prefix, "lib", package, name)).is_file():
             return str(path)
-    raise InputError(f"rviz needs the ROS package {package}; install it and source ROS 2")
+    raise InputError(f"this run needs the ROS package {package}; install it and source ROS 2")
 
 
 def _command(program: "Program") -> list[str]:
@@ -65,7 +67,7 @@ def _supervise(plan: "RunPlan") -> int:
     note_signals(signals)
     # In sessions of their own: Ctrl-C then reaches us alone, and not a Python that is starting up.
     running = {
-        program.executable: subprocess.Popen(
+        program.name: subprocess.Popen(
             command, env=os.environ | plan.environment | program.environment, start_new_session=True
         )
         for program, command in zip(plan.programs, commands, strict=True)

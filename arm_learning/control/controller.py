@@ -47,6 +47,11 @@ class Controller:
         self.torque = np.zeros(arm.n_joints)  # [N m], the last command
         self.error = np.zeros(arm.n_joints)  # [rad], reference - measured
 
+    @property
+    def command(self) -> np.ndarray:
+        """What goes to the arm."""
+        return self.torque
+
     def step(self, state: ArmState) -> np.ndarray:
         last = self._state
         if last is not None and state.time == last.time and (state.position == last.position).all():

@@ -17,6 +17,8 @@ class Feedback:
     w, from a 3 kg m^2 shoulder to a 1e-4 kg m^2 wrist. With `kp` set it is tau = Kp e + Kd e'.
     """
 
+    known = True  # false for a servo that keeps its torque to itself
+
     def __init__(self, arm: Arm, settings: ControllerSettings):
         self._arm = arm
         self._kp = arm.per_joint("kp", settings.kp) if settings.kp else None

@@ -9,7 +9,6 @@ from arm_learning.control.splicing import is_whole_move, splice, stop_along, sto
 from arm_learning.settings import InputError
 
 ASSUMED_PERIOD = 0.02  # [s] until two states have come; too long only makes the gains soft
-LONGEST_GAP = 0.1  # [s], or 5 periods: after that the arm may be anywhere
 STALLS_FORGIVEN = 2
 
 
@@ -18,13 +17,16 @@ class Reference:
     the arm itself when the states have been away.
     """
 
+    lead = 0.0  # [s] before a change takes effect
+    longest_gap = 0.1  # [s] between states, or 5 periods: after that the arm may be anywhere
+
     def __init__(self, arm: Arm):
         self._arm = arm
         self.trajectory: Trajectory | None = None
         self.move: Trajectory | None = None  # as it was sent, while it is followed whole from rest
         self.time = 0.0  # [s]; runs on by itself while stamps stall
         self.period = ASSUMED_PERIOD  # [s] between states, averaged
-        self.stopped = False
+        self.stopped, self.stop_reason = False, ""
         self.clock_faults = 0
         self._newest_stamp = 0.0
         self._periods_seen = 0
@@ -44,15 +46,19 @@ class Reference:
         self.trajectory = splice(self._arm, old, trajectory, self.time)
         self.move = trajectory if is_whole_move(self._arm, old, trajectory, self.time) else None
 
-    def stop(self) -> None:
+    def stop(self, reason: str = "") -> None:
         """Brake, hold, and refuse trajectories for as long as `stopped` stays set."""
-        self.stopped = True
+        self.stopped, self.stop_reason = True, reason
         self._brake()
+
+    def return_to(self, state: ArmState) -> None:
+        """Give up the trajectory, and hold the arm where it has got to."""
+        self.trajectory, self.move = stop_from(self._arm, state), None
 
     def advance(self, state: ArmState) -> np.ndarray:
         """Position, velocity and acceleration for this state, (3, n_joints)."""
         elapsed = state.time - self._newest_stamp
-        gap = max(LONGEST_GAP, 5 * self.period)
+        gap = max(self.longest_gap, 5 * self.period)
         if self.trajectory is None or abs(elapsed) > gap:
             self.trajectory = self._restart(state)
         elif elapsed <= 0.0:

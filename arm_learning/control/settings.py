@@ -42,6 +42,20 @@ class ControllerSettings(Settings):
     use_model: bool = setting(
         True, "Add the torque of the URDF's model; if false, feedback and learning carry the arm"
     )
+    servo_bandwidth: float = setting(
+        15.0,
+        "What ILC assumes of a servo whose gains it cannot know: about 0.75 / its lag",
+        unit="rad/s",
+        low=1,
+        high=35,
+    )
+    max_following_error: float = setting(
+        0.15,
+        "A real arm or a servo is stopped once a joint is this far from its reference, beyond a "
+        "lag of 0.2 s; a tenth of it, in metres, for a sliding joint",
+        unit="rad",
+        low=0.001,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

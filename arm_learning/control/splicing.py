@@ -33,7 +33,7 @@ def splice(arm: Arm, old: Trajectory, new: Trajectory, now: float) -> Trajectory
         joined = _fade_into(arm, here, new, patience)
         problem = limit_violation(arm, joined, SPEED_SLACK, ACCELERATION_SLACK)
         if not problem:
-            return _prepend(old.after(now), joined) if join > now else joined
+            return prepend(old.after(now), joined) if join > now else joined
     raise InputError(problem)
 
 
@@ -61,7 +61,8 @@ def _fade_into(arm: Arm, here: np.ndarray, new: Trajectory, patience: float) -> 
     return Trajectory(new.start, offsets, new.sample(offsets) + fade.sample(offsets))
 
 
-def _prepend(first: Trajectory, second: Trajectory) -> Trajectory:
+def prepend(first: Trajectory, second: Trajectory) -> Trajectory:
+    """`first` until `second` starts, which it must do from where `first` then is."""
     wait = second.start - first.start
     before = first.offsets < wait - MIN_PIECE / 2
     offsets = np.concatenate([first.offsets[before], wait + second.offsets])

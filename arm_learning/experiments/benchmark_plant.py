@@ -39,9 +39,11 @@ def with_plant_filled_in(settings: ArmRunSettings) -> ArmRunSettings:
     """The settings, with the benchmark plant's value for each that the user has left unset."""
     if settings.plant_name != "benchmark":
         return settings
-    has_rotors = settings.backend != "gazebo"
+    has_rotors = settings.backend == "builtin"
     fixed = settings.robot == "six_axis" and has_rotors and not (settings.base or settings.tip)
-    preset: dict[str, Any] = ANY_ARM | (SIX_AXIS if fixed else _scaled(settings, has_rotors))
+    preset: dict[str, Any] = dict(ANY_ARM)
+    if settings.output_name != "trajectory":  # a position servo hides friction and payload
+        preset |= SIX_AXIS if fixed else _scaled(settings, has_rotors)
     unset = {name: value for name, value in preset.items() if getattr(settings, name) in (None, ())}
     return dataclasses.replace(settings, **unset)
 

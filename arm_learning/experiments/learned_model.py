@@ -9,17 +9,21 @@ from arm_learning.control.controller import Controller
 from arm_learning.control.learning.feedforward import learner_class
 from arm_learning.control.learning.model_file import KIND, restore_from, to_model
 from arm_learning.control.settings import LEARNERS
+from arm_learning.control.trajectory_controller import TrajectoryController
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
 from arm_learning.settings import InputError
 from arm_learning.storage import SavedModel, load_model
+
+NEED_NO_TORQUE = ("none", "ilc")
 
 
 class LearnedModel:
     """A controller with the learner that the settings ask for, and with what `load` holds."""
 
     def __init__(self, arm: Arm, settings: ArmRunSettings):
-        if not settings.simulated and settings.arm_compensates_gravity is None:
+        sends_torque = settings.output_name != "trajectory"
+        if sends_torque and not settings.simulated and settings.arm_compensates_gravity is None:
             raise InputError(
                 "arm_compensates_gravity must be true or false for a real arm: true if it floats "
                 "under zero torque (UR, Franka, iiwa), false if it falls"
@@ -27,8 +31,7 @@ class LearnedModel:
         self._arm, self._settings = arm, with_plant_filled_in(settings)
         loaded = load_model(settings.controller_load, KIND) if settings.controller_load else None
         self.name = settings.feedforward or _default_learner(settings, loaded)
-        kind = learner_class(self.name, settings.published)
-        self.controller = Controller(arm, self._settings, kind, settings)
+        self.controller = self._make_controller()
         self._learner = self.controller.learning.learner
         self._blank = self._learner.arrays()
         if loaded is None:
@@ -41,6 +44,34 @@ class LearnedModel:
             )
         restore_from(loaded, arm, self._learner, self._conditions())
         self.controller.learning.output.fade_in()
+
+    @property
+    def learns_torque(self) -> bool:
+        """Whether the learner must know the torque that the arm gets."""
+        return self.name not in NEED_NO_TORQUE or (self.name == "ilc" and self._settings.published)
+
+    def _make_controller(self) -> Controller | TrajectoryController:
+        settings, output = self._settings, self._settings.output_name
+        parts = self._arm, settings, learner_class(self.name, settings.published), settings
+        if output == "effort":
+            return Controller(*parts)
+        if self.learns_torque and output == "trajectory":
+            raise InputError(
+                f"feedforward {self.name}{' as published' * settings.published} learns torque, but "
+                "output trajectory sends positions only; use feedforward:=ilc, which corrects the "
+                "reference, or output:=trajectory_effort"
+            )
+        known = settings.in_lock_step or bool(settings.kd)
+        if self.learns_torque and not (known or settings.uses_ros2_control):
+            raise InputError(
+                f"feedforward {self.name} must know the torque that the servo adds; set kp and kd "
+                "to the servo's gains, or use feedforward:=ilc"
+            )
+        with_effort = output == "trajectory_effort"
+        return TrajectoryController(*parts, with_effort=with_effort, gains_known=known)
+
+    def forget(self) -> None:
+        self.controller.learning.forget(self._blank)
 
     def to_save(self) -> SavedModel | None:
         """A copy of what has been learned, if anything has."""
@@ -60,6 +91,7 @@ class LearnedModel:
         }
         if "ilc_tables" in self._blank:  # a shift of the reference acts through the gains
             conditions |= {"kp": list(settings.kp), "kd": list(settings.kd)}
+            conditions["output"] = settings.output_name
         return conditions
 
 
@@ -73,4 +105,6 @@ def _default_learner(settings: ArmRunSettings, loaded: SavedModel | None) -> str
         return str(name)
     if not settings.simulated:
         return "none"
+    if settings.output_name == "trajectory":  # ILC serves only moves that repeat
+        return "ilc" if settings.first_move_is_baseline else "none"
     return "auto" if settings.use_model else "cmac"

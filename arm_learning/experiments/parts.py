@@ -7,13 +7,17 @@ import numpy as np
 from arm_learning.arm.display import displayable, to_xml
 from arm_learning.arm.model import Arm, load_arm
 from arm_learning.control.controller import Controller
+from arm_learning.control.feedback import Feedback
+from arm_learning.control.trajectory_controller import TrajectoryController
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
+from arm_learning.experiments.gz_stack import GazeboStack
 from arm_learning.experiments.learned_model import LearnedModel
 from arm_learning.experiments.scenario import Layout, RunSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.gazebo import require_gazebo
 from arm_learning.simulation.plant import Plant, start_pose, true_arm
+from arm_learning.simulation.servos import EffortServo, PositionServo
 
 
 def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
@@ -22,18 +26,29 @@ def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
 
 
 def make_arm(settings: ArmRunSettings) -> Arm:
-    return load_arm(with_plant_filled_in(settings), settings.speed_share)
+    arm = load_arm(with_plant_filled_in(settings), settings.speed_share)
+    if settings.joint_prefix:
+        for joint in arm.chain.joints:
+            joint.set("name", settings.joint_prefix + joint.attrib["name"])
+        arm = Arm(arm.chain, arm.settings, settings.speed_share)
+    return arm
 
 
-def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller:
+def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller | TrajectoryController:
     return LearnedModel(arm, settings).controller
 
 
 def make_plant(arm: Arm, settings: ArmRunSettings) -> Plant:
-    if not settings.simulated:
+    """Its `step` takes the `command` of the controller that the same settings give."""
+    if not settings.in_lock_step:
         raise InputError(f"backend {settings.backend} has no simulated plant")
     settings, rng = with_plant_filled_in(settings), random_stream(settings, "plant")
-    return Plant(arm, settings, rng, settings.backend, bool(settings.arm_compensates_gravity))
+    if settings.output_name == "trajectory":
+        return PositionServo(arm, settings, rng, settings.backend)
+    parts = arm, settings, rng, settings.backend, bool(settings.arm_compensates_gravity)
+    if settings.output_name == "trajectory_effort":
+        return EffortServo(Feedback(arm, settings).torque, *parts)
+    return Plant(*parts)
 
 
 def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
@@ -41,6 +56,9 @@ def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
     make_controller(arm, settings)
     if not settings.simulated:
         return Layout(["controller", *nodes], arm.chain.base, holding_node="controller")
+    if settings.uses_ros2_control:
+        stack = GazeboStack(arm, settings)
+        return Layout(["controller", *nodes], arm.chain.base, "", settings.gazebo_gui, stack=stack)
     true_arm(arm, with_plant_filled_in(settings))
     start_pose(arm, with_plant_filled_in(settings))
     if settings.backend == "gazebo":

@@ -11,6 +11,8 @@ from typing import Any
 
 import yaml
 
+from arm_learning.experiments.live_description import Fetch, described, is_on_topic
+from arm_learning.experiments.programs import Program
 from arm_learning.experiments.scenario import Layout, RunSettings, Scenario
 from arm_learning.settings import InputError
 from arm_learning.storage import bundled_config, make_run_folder, write_settings, write_text
@@ -19,14 +21,6 @@ PACKAGE = "arm_learning"
 DONE, GOAL_MISSED, BAD_INPUT, FAILED = 0, 1, 2, 3  # exit codes
 # A program gets SIGTERM when what started it dies, however that happens.
 TIED_TO_PARENT = ["setpriv", "--pdeathsig", "TERM"]
-
-
-@dataclasses.dataclass(frozen=True)
-class Program:
-    package: str  # the ROS package that holds it, or "" for one on the PATH
-    executable: str
-    arguments: list[str]
-    environment: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,15 +34,18 @@ class RunPlan:
     def ends_run(self, executable: str, exit_code: int) -> bool:
         """Whether the rest should stop now that this program has exited."""
         if executable not in self.layout.nodes:
-            return False  # a window was closed
+            return self._broke(executable, exit_code)  # or else a window was closed
         finished = executable == self.layout.nodes[-1] and exit_code in (DONE, GOAL_MISSED)
         return finished or self.layout.holding_node in ("", executable)
 
     def exit_code(self, executable: str, exit_code: int) -> int:
         """What this program's exit code means for the run's."""
         if executable not in self.layout.nodes:
-            return DONE
+            return FAILED if self._broke(executable, exit_code) else DONE
         return exit_code if exit_code in (DONE, GOAL_MISSED, BAD_INPUT) else FAILED
+
+    def _broke(self, name: str, exit_code: int) -> bool:
+        return bool(exit_code) and any(each.vital and each.name == name for each in self.programs)
 
     def notice(self, executable: str, exit_code: int) -> str:
         """What to tell the user about this exit, if its own last line has not."""
@@ -59,21 +56,31 @@ class RunPlan:
         return f"{executable} failed (exit code {exit_code}); the arm holds until you stop the run"
 
 
-def plan_run(scenario: Scenario, values: Mapping[str, Any], describe_robot: bool) -> RunPlan:
+def plan_run(
+    scenario: Scenario, values: Mapping[str, Any], describe_robot: bool, fetch: Fetch
+) -> RunPlan:
     """Check all settings, then make the run folder. `describe_robot` starts robot_state_publisher
-    even without RViz."""
+    even without RViz; `fetch` reads the topic robot_description."""
     settings = scenario.settings.from_values(values)
-    layout = scenario.lay_out(settings)
+    with described(settings, fetch) as readable:
+        layout = scenario.lay_out(readable)
+        heard = Path(vars(readable)["robot"]).read_text("utf-8") if is_on_topic(settings) else ""
     if layout.gazebo_gui and not shutil.which("gz"):
         raise InputError("gazebo_gui needs the `gz` command, which is not on the PATH")
     namespace, claim = _claim_namespace(settings)
     folder = make_run_folder(settings.out, scenario.name)
     write_settings(folder, settings)
     ours = {"scenario": scenario.name, "params_file": folder / "settings.yaml", "out": folder}
+    if heard:  # so that all nodes have the same arm, and the run keeps it
+        write_text(folder / "robot.urdf", heard)
+        ours["robot"] = folder / "robot.urdf"
     arguments = [f"{name}:={value}" for name, value in (ours | {"namespace": namespace}).items()]
     programs = [Program(PACKAGE, node, arguments) for node in layout.nodes]
     ros_arguments = _ros_arguments(settings, namespace)
-    if layout.description and (describe_robot or settings.rviz):
+    if layout.stack is not None:
+        description, stack = layout.stack.write(folder, namespace)
+        programs += [_state_publisher(description, folder, ros_arguments), *stack]
+    elif layout.description and (describe_robot or settings.rviz):
         programs.append(_state_publisher(layout.description, folder, ros_arguments))
     if settings.rviz:
         view = ["-d", str(bundled_config() / scenario.rviz_config), "-f", layout.frame]

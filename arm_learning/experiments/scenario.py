@@ -75,6 +75,7 @@ class Layout:
     description: str = ""  # URDF for robot_state_publisher, where the arm is ours to describe
     gazebo_gui: bool = False
     holding_node: str = ""  # holds a real arm up, so it outlives the failure of any other
+    stack: Any = None  # a GazeboStack, where the run starts ros2_control itself
 
 
 @dataclass(frozen=True)

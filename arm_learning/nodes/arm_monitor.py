@@ -1,6 +1,7 @@
 """What the monitors of arm scenarios share: progress, markers and the run folder."""
 
 import contextlib
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from arm_learning.arm.state import ArmState, Stillness
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.nodes import markers
-from arm_learning.nodes.arm_node import COMMANDS, GONE, STATES, ArmNode
+from arm_learning.nodes.arm_node import GONE, STATES, ArmNode
 from arm_learning.nodes.base import NEWEST
 from arm_learning.progress import Progress
 from arm_learning.storage import make_run_folder, write_settings
@@ -30,7 +31,10 @@ class ArmMonitor(ArmNode):
         self._state: ArmState | None = None
         self._stillness = Stillness()
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
-        self.create_subscription(Float64MultiArray, COMMANDS, self._on_command, NEWEST)
+        self._columns: list[int] | None = None  # of each joint in a torque command
+        if settings.output_name == "effort":
+            topic = settings.command_topic
+            self.create_subscription(Float64MultiArray, topic, self._on_command, NEWEST)
         self.subscribe_status(self.on_status)
         self._display = contextlib.ExitStack()
         self.progress = self._display.enter_context(Progress(self.SCENARIO, total or None))
@@ -56,10 +60,11 @@ class ArmMonitor(ArmNode):
     def on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
         if role == "controller":
             self.learning = LearningStatus.from_text(values)
+            self._columns = json.loads(values["columns"]) if "columns" in values else None
 
     def _on_command(self, message: Float64MultiArray) -> None:
         if len(message.data) == self.arm.n_joints:
-            self.torque = np.array(message.data)
+            self.torque = np.array(message.data)[self._columns or slice(None)]
 
     def on_tick(self) -> None:
         self.show_progress()

@@ -8,8 +8,12 @@ from arm_learning.experiments.parts import make_arm
 from arm_learning.nodes.base import NEWEST, ScenarioNode
 from arm_learning.nodes.messages import stamp_or_now
 
-STATES, COMMANDS = "joint_states", "effort_controller/commands"
+STATES = "joint_states"
 GONE = 0.5  # [s] of silence after which a stopping node waits no longer for the arm
+
+
+def states_remapping(settings: ArmRunSettings) -> str:
+    return f"{STATES}:={settings.joint_states}" if settings.joint_states != STATES else ""
 
 
 class ArmNode(ScenarioNode):
@@ -18,7 +22,7 @@ class ArmNode(ScenarioNode):
     """
 
     def __init__(self, name: str, settings: ArmRunSettings):
-        super().__init__(name, settings)
+        super().__init__(name, settings, states_remapping(settings))
         self.arm = make_arm(settings)
         self.frame = self.arm.chain.base
         self._reader = StateReader(self.arm)

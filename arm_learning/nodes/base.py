@@ -10,9 +10,10 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.task import Future
+from std_srvs.srv import Trigger
 
 from arm_learning.experiments.scenario import RunSettings
-from arm_learning.settings import declarations, format_value
+from arm_learning.settings import InputError, declarations, format_value
 
 # Best effort hears any publisher; a reliable subscriber would never hear a best-effort one.
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -30,8 +31,9 @@ class ScenarioNode(Node):
 
     SCENARIO: ClassVar[str] = "reach"  # whose settings it takes unless `scenario:=` says otherwise
 
-    def __init__(self, name: str, settings: RunSettings):
-        super().__init__(name, namespace=settings.ros_namespace)
+    def __init__(self, name: str, settings: RunSettings, remapping: str = ""):
+        rules = ["--ros-args", "-r", remapping] if remapping else None
+        super().__init__(name, namespace=settings.ros_namespace, cli_args=rules)
         self.role = name  # the node's name may be remapped
         self.signals: list[int] = []
         self.exit_code = Future()
@@ -98,6 +100,18 @@ class ScenarioNode(Node):
                 )
 
         self.create_subscription(DiagnosticArray, "status", unpack, STATUS_HISTORY)
+
+    def offer(self, service: str, action: Callable[[], str]) -> None:
+        """A Trigger service. `action` returns its message, or raises InputError to refuse."""
+
+        def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+            try:
+                response.success, response.message = True, action()
+            except InputError as error:
+                response.success, response.message = False, str(error)
+            return response
+
+        self.create_service(Trigger, service, answer)
 
     def _report(self, name: str, phase: str, values: dict[str, Any]) -> DiagnosticArray:
         pairs = [KeyValue(key=key, value=format_value(value)) for key, value in values.items()]

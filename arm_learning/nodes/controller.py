@@ -1,66 +1,137 @@
-"""The controller node: one torque command for each joint state."""
+"""The controller node: one step for each joint state, and the services that steer it."""
 
+import sys
 import time
 from typing import Any
 
 import numpy as np
-from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from arm_learning.arm.state import ArmState
+from arm_learning.control.following import FollowingGuard
 from arm_learning.experiments.arm_settings import ArmRunSettings
+from arm_learning.experiments.findings import description_findings
 from arm_learning.experiments.learned_model import LearnedModel
 from arm_learning.experiments.learning_status import LearningStatus
-from arm_learning.experiments.model_keeper import ModelKeeper
-from arm_learning.nodes.arm_node import COMMANDS, GONE, STATES, ArmNode
-from arm_learning.nodes.messages import doubles, trajectory_from_message
+from arm_learning.experiments.model_keeper import FORGOTTEN_FILE, ModelKeeper
+from arm_learning.experiments.run_plan import BAD_INPUT
+from arm_learning.nodes.arm_node import GONE, STATES, ArmNode
+from arm_learning.nodes.base import PATIENCE
+from arm_learning.nodes.connection import Connection
+from arm_learning.nodes.messages import trajectory_from_message
+from arm_learning.nodes.ros2_control import Waiting
 from arm_learning.settings import InputError
 
 SETTLING = 0.3  # [s] of holding before exit, so that the last torque is the one that holds
 NEWS_PERIOD = 0.25  # [s] between statuses that differ only in what has been identified
+CONNECTING = "connecting"
 
 
 class ControllerNode(ArmNode):
+    """Its phase is "active", or "stopped" with a reason; then it holds, and takes no reference."""
+
     def __init__(self, name: str, settings: ArmRunSettings):
         super().__init__(name, settings)
-        self._model = LearnedModel(self.arm, settings)
+        self._settings, self._model = settings, LearnedModel(self.arm, settings)
         self._controller = self._model.controller
         self._keeper = ModelKeeper(self._model, settings.out)
         self._learning, self._learning_told = LearningStatus(), 0.0
         self._reference = self._controller.reference
-        self._command = Float64MultiArray()
-        self._commands = self.create_publisher(Float64MultiArray, COMMANDS, 1)
+        self._connection = Connection(self, settings, self._model)
+        self._guard = FollowingGuard(self.arm, settings.max_following_error)
+        # Raw torque to an arm that runs on by itself: no step may be late.
+        self._must_keep_up = settings.output_name == "effort" and not settings.in_lock_step
+        self._has_run = settings.in_lock_step
+        self._procedure, self._awaiting = self._watch(), ("", 0.0)
+        if not settings.in_lock_step:
+            self._reference.stop(CONNECTING)
+            self._procedure = self._connect()
+            for finding in description_findings(self.arm, settings):
+                self.get_logger().warning(finding.text)
         self.create_subscription(JointTrajectory, "reference", self._on_reference, 1)
+        for service in (self._stop, self._resume, self._save, self._forget):
+            self.offer(service.__name__.lstrip("_"), service)
         self._overruns, self._slowest_step = 0, 0.0
         self._last_moving = 0.0  # [s] on the arm's clock
+        self._left = False
 
     def on_state(self, state: ArmState) -> None:
-        began = time.perf_counter()
-        self._command.data = doubles(self._controller.step(state))
-        self._commands.publish(self._command)
-        self._controller.learn()
+        began, connection, controller = time.perf_counter(), self._connection, self._controller
+        if connection.output is not None:
+            controller.step(state)
+            connection.output.send(controller.command)
+            controller.learn()
+        connection.on_state(state)
         took = time.perf_counter() - began
         self._slowest_step = max(self._slowest_step, took)
         self._overruns += took > self._reference.period
 
     def _on_reference(self, message: JointTrajectory) -> None:
-        if self._reference.trajectory is None or self.stopping_since is not None:
+        reference = self._reference
+        if reference.trajectory is None or self.stopping_since is not None:
             return
         try:
-            now = self._reference.time
-            self._reference.follow(trajectory_from_message(message, self.arm.joint_names, now))
+            now = reference.time + reference.lead
+            reference.follow(trajectory_from_message(message, self.arm.joint_names, now))
         except InputError as error:
-            self.warn_rarely("reference", f"refused a reference: {error}")
+            if reference.stop_reason != CONNECTING:
+                self.warn_rarely("reference", f"refused a reference: {error}")
 
     def on_tick(self) -> None:
-        if self._reference.moving:
-            self._last_moving = self._reference.time
-        if self._reference.trajectory is not None:
-            self._review_learning()
-            phase = "stopped" if self._reference.stopped else "active"
-            self.set_status(phase, **self._learning.values())
-        if error := self._keeper.save_if_due():
-            self.warn_rarely("save", f"cannot save the model: {error}")
+        reference, connection = self._reference, self._connection
+        if reference.moving:
+            self._last_moving = reference.time
+        self._go_on()
+        if connection.state and not (connection.in_charge or connection.switching):
+            reference.return_to(connection.state)  # so that an activation finds no error to undo
+        if self._must_keep_up and not reference.stopped:
+            desired, error = reference.at(reference.time), self._controller.error
+            self._halt(self._guard.problem(reference.time, error, desired[1]))
+        if connection.alone and connection.state:
+            self._report_status()
+        if failure := self._keeper.save_if_due():
+            self.warn_rarely("save", f"cannot save the model: {failure}")
+
+    def _go_on(self) -> None:
+        """One step of the present procedure."""
+        awaited = next(self._procedure, "")
+        if awaited != self._awaiting[0]:
+            self._awaiting = awaited, time.monotonic()
+        elif awaited and time.monotonic() - self._awaiting[1] > PATIENCE:
+            self.warn_rarely("procedure", f"waiting for {awaited}")
+
+    def _connect(self) -> Waiting[None]:
+        try:
+            yield from self._connection.connect()
+        except InputError as error:
+            if not self._has_run:
+                print(f"arm_learning: {error}", file=sys.stderr)
+                self.finish(BAD_INPUT)
+                return
+            self._reference.stop_reason = str(error)
+        yield ""  # the others are to see "stopped" first, and drop any plan
+        self._has_run = True
+        if self._reference.stop_reason == CONNECTING:
+            self._reference.stopped, self._reference.stop_reason = False, ""
+        yield from self._watch()
+
+    def _watch(self) -> Waiting[None]:
+        while True:
+            self._halt((yield from self._connection.watch()))
+
+    def _halt(self, problem: str) -> None:
+        if problem and not self._reference.stopped:
+            self._reference.stop(problem)
+
+    def _report_status(self) -> None:
+        reference, values = self._reference, dict(self._connection.status)
+        self._review_learning()
+        if reference.stop_reason:
+            values["reason"] = reason = reference.stop_reason
+            if reason != CONNECTING and self.stopping_since is None:
+                self.warn_rarely(reason, f"stopped: {reason}. The service resume goes on")
+        phase = "stopped" if reference.stopped else "active"
+        self.set_status(phase, **self._learning.values(), **values)
 
     def _review_learning(self) -> None:
         learning, told = self._controller.learning, self._learning
@@ -76,11 +147,55 @@ class ControllerNode(ArmNode):
             self._learning = LearningStatus.of(self._model.name, learning)
             self._learning_told = time.monotonic()
 
+    def _stop(self) -> str:
+        self._reference.stop("the service stop was called")
+        return "the arm brakes along its path, and holds"
+
+    def _resume(self) -> str:
+        reference, connection = self._reference, self._connection
+        if self.stopping_since is not None:
+            raise InputError("the controller is shutting down")
+        if problem := connection.rivals.problem():
+            raise InputError(problem)
+        if not reference.stopped or reference.stop_reason == CONNECTING:
+            return "it was not stopped"
+        left_behind = np.abs(self._controller.error).max() > self._settings.max_following_error / 3
+        if connection.state and left_behind and not reference.moving:
+            reference.return_to(connection.state)
+        reference.stop_reason, self._procedure = CONNECTING, self._connect()
+        return "going on from where the arm is"
+
+    def _save(self) -> str:
+        writing = self._keeper.save()
+        if self._must_keep_up:
+            return "being written to the run folder"
+        try:
+            return str(writing.result() or "nothing has been learned")
+        except OSError as error:
+            raise InputError(f"cannot save the model: {error}") from None
+
+    def _forget(self) -> str:
+        self._keeper.forget()
+        return f"learning starts anew; what was learned stays in the run's {FORGOTTEN_FILE}"
+
     def on_stop(self) -> None:
         self._reference.stop()
+        self._procedure = self._leave(self._procedure)
+
+    def _leave(self, present: Waiting[None]) -> Waiting[None]:
+        while self._connection.switching:
+            yield next(present, "")
+        reference = self._reference
+        while reference.trajectory and reference.time - self._last_moving <= SETTLING:
+            yield ""
+        try:
+            yield from self._connection.hand_back()
+        except InputError as error:
+            self.get_logger().error(f"the last torque repeats: {error}")
+        self._left = True
 
     def is_settled(self) -> bool:
-        return self.silence(STATES) > GONE or self._reference.time - self._last_moving > SETTLING
+        return self._left or self.silence(STATES) > GONE
 
     def close(self) -> None:
         self._keeper.close()

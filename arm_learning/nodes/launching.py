@@ -12,70 +12,120 @@ from launch.actions import (
     LogInfo,
     OpaqueFunction,
     Shutdown,
+    TimerAction,
 )
 from launch_ros.actions import Node
 
+from arm_learning.experiments.arm_settings import REHEARSAL
+from arm_learning.experiments.live_description import is_on_topic
 from arm_learning.experiments.scenario import Scenario, find_scenario
-from arm_learning.settings import declarations, format_value, with_params_file
+from arm_learning.nodes.description import fetch_description
+from arm_learning.settings import (
+    Declaration,
+    declarations,
+    format_value,
+    require_choice,
+    with_params_file,
+)
 
 GRACE = "30"  # [s] to stop the arm and write the run folder, before launch escalates
+REHEARSED = ("reach", "track", "none")
 
 
 def describe_launch(name: str) -> LaunchDescription:
     scenario = find_scenario(name)
+    return _describe(
+        lambda context: _start_when_described(scenario, _given(context, scenario, name)),
+        declarations(scenario.settings),
+    )
+
+
+def describe_rehearsal() -> LaunchDescription:
+    """`reach` or `track`, or with `none` the stack alone, under ros2_control in Gazebo."""
+
+    def start(context: LaunchContext) -> list[Action]:
+        name = context.launch_configurations.get("scenario", "reach")
+        require_choice("scenario", name, REHEARSED)
+        scenario = find_scenario("reach" if name == "none" else name)
+        values = _given(context, scenario, REHEARSAL) | {"backend": REHEARSAL}
+        values.pop("scenario", None)
+        return _start(scenario, values, stack_only=name == "none")
+
+    settings = declarations(find_scenario("reach").settings)
+    settings |= declarations(find_scenario("track").settings)
+    del settings["backend"]
+    choice = DeclareLaunchArgument(
+        "scenario", default_value="reach", description="reach, track, or none for the stack alone"
+    )
+    return _describe(start, settings, choice)
+
+
+def _describe(
+    start: Callable[[LaunchContext], list[Action]], settings: dict[str, Declaration], *more: Action
+) -> LaunchDescription:
     arguments = [
         DeclareLaunchArgument(
             each.name,
             default_value=format_value(each.default),
             description=f"{each.meaning} ({each.valid})",
         )
-        for each in declarations(scenario.settings).values()
+        for each in settings.values()
     ]
     # The start comes before the declarations, which would fill in defaults that a params_file
     # could no longer be told from. The group keeps those from the file that includes this one.
-    return LaunchDescription(
-        [GroupAction([OpaqueFunction(function=_start, args=[scenario]), *arguments])]
-    )
+    return LaunchDescription([GroupAction([OpaqueFunction(function=start), *more, *arguments])])
 
 
-def _start(context: LaunchContext, scenario: Scenario) -> list[Action]:
-    from arm_learning.experiments.run_plan import TIED_TO_PARENT, plan_run
+def _start_when_described(scenario: Scenario, values: dict[str, Any]) -> list[Action]:
+    """Waiting for the topic blocks launch, so first let an including file start its publisher."""
+    if not is_on_topic(scenario.settings.from_values(values)):
+        return _start(scenario, values)
+    start = OpaqueFunction(function=lambda _: _start(scenario, values))
+    return [TimerAction(period=1.0, actions=[start])]
 
-    plan = plan_run(scenario, with_params_file(_given(context, scenario)), describe_robot=True)
+
+def _start(scenario: Scenario, values: dict[str, Any], stack_only: bool = False) -> list[Action]:
+    from arm_learning.experiments.run_plan import PACKAGE, TIED_TO_PARENT, plan_run
+
+    plan = plan_run(scenario, values, describe_robot=True, fetch=fetch_description)
+    if stack_only:
+        plan.claim.close()  # the namespace is left to a run with backend ros2_control
     actions: list[Action] = []
     for program in plan.programs:
+        if stack_only and program.package == PACKAGE:
+            continue
         options = {
             "prefix": " ".join(TIED_TO_PARENT),
             "additional_env": plan.environment | program.environment,
             "output": "screen",
             "sigterm_timeout": GRACE,
-            "on_exit": _on_exit(plan, program.executable),
+            "on_exit": _on_exit(plan, program.name),
         }
         if program.package:
             where = {
                 "package": program.package,
                 "executable": program.executable,
-                "exec_name": program.executable,
+                "exec_name": program.name,
             }
             actions.append(Node(arguments=program.arguments, **where, **options))
         else:
             actions.append(
                 ExecuteProcess(
-                    cmd=[program.executable, *program.arguments], name=program.executable, **options
+                    cmd=[program.executable, *program.arguments], name=program.name, **options
                 )
             )
     return actions
 
 
-def _given(context: LaunchContext, scenario: Scenario) -> dict[str, str]:
+def _given(context: LaunchContext, scenario: Scenario, file: str) -> dict[str, Any]:
     """An including file's own arguments are visible here too, so a name that is not ours is an
     error only if it was typed for this very launch file."""
     ours = set(declarations(scenario.settings))
-    if any(word.endswith(f"{scenario.name}.launch.py") for word in sys.argv) and (
+    if any(word.endswith(f"{file}.launch.py") for word in sys.argv) and (
         "arm_learning" in " ".join(word for word in sys.argv[1:] if ":=" not in word)
     ):
         ours |= {word.partition(":=")[0] for word in context.argv}
-    return {name: value for name, value in context.launch_configurations.items() if name in ours}
+    return with_params_file({k: v for k, v in context.launch_configurations.items() if k in ours})
 
 
 def _on_exit(plan: Any, executable: str) -> Callable[[Any, LaunchContext], list[Action]]:

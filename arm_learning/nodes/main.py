@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 from arm_learning.nodes.registry import NODES
@@ -48,12 +49,10 @@ def note_signals(signals: list[int]) -> None:
 
 
 def _run(name: str, arguments: list[str], signals: list[int]) -> int:
-    import rclpy
-    from rclpy.experimental import EventsExecutor
-    from rclpy.signals import SignalHandlerOptions
-
+    from arm_learning.experiments.live_description import described
     from arm_learning.experiments.run_plan import discovery_environment
     from arm_learning.experiments.scenario import find_scenario
+    from arm_learning.nodes.description import fetch_description
 
     require_choice("node", name, NODES)
     module, _, class_name = NODES[name].partition(":")
@@ -67,9 +66,18 @@ def _run(name: str, arguments: list[str], signals: list[int]) -> int:
     )
 
     os.environ.update(discovery_environment(settings))
+    with described(settings, fetch_description) as readable:
+        return _spin(lambda: node_class(name, readable), ros_arguments, signals)
+
+
+def _spin(make_node: Callable[[], Any], ros_arguments: list[str], signals: list[int]) -> int:
+    import rclpy
+    from rclpy.experimental import EventsExecutor
+    from rclpy.signals import SignalHandlerOptions
+
     rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
     try:
-        node = node_class(name, settings)
+        node = make_node()
         node.signals = signals
         note_signals(signals)  # again, since a Gazebo server takes them for itself
         executor = EventsExecutor()

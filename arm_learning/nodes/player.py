@@ -24,15 +24,17 @@ class PlayerNode(ArmNode):
         self._reference = self.create_publisher(JointTrajectory, "reference", 1)
         self._controller = LearningStatus()
         self._created, self._watched, self._playing = time.monotonic(), False, False
+        self._active = False
         self.subscribe_status(self._on_status)
 
     def _on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
         self._watched |= role == "track_monitor"
         if role == "controller":
+            self._active = phase == "active"
             self._controller = LearningStatus.from_text(values)
 
     def on_state(self, state: ArmState) -> None:
-        if self._playing and self.stopping_since is None:
+        if self._playing and self._active and self.stopping_since is None:
             controller = self._controller
             trajectory = self._player.next(state, controller.moves, controller.idle_since_s)
             if trajectory is not None:

@@ -31,10 +31,12 @@ class TargetSensorNode(ArmNode):
         self.create_subscription(PointStamped, "clicked_point", self._on_click, 1)
         self._created, self._showing = time.monotonic(), False
         self._ready = {"planner": False, "monitor": False}
-        self._planner_is_there = False
+        self._planner_is_there = self._arm_is_held = False
         self.subscribe_status(self._on_status)
 
     def _on_status(self, role: str, phase: str, _: dict[str, str]) -> None:
+        if role == "controller":
+            self._arm_is_held = phase == "stopped"
         if role in self._ready:
             self._ready[role] = phase != "preparing"
             self._planner_is_there |= role == "planner"
@@ -63,7 +65,7 @@ class TargetSensorNode(ArmNode):
                 )
 
     def on_state(self, state: ArmState) -> None:
-        if not self._showing or self.stopping_since is not None:
+        if not self._showing or self._arm_is_held or self.stopping_since is not None:
             return
         frames = self._sensor.frames_until(state)
         for frame in frames:

@@ -1,5 +1,6 @@
 """The real Gazebo server, run in this process one step at a time."""
 
+import html
 import importlib.util
 import os
 import tempfile
@@ -16,13 +17,18 @@ from arm_learning.settings import InputError
 _WORLD = """<sdf version="1.9"><world name="arm_learning">
   <gravity>0 0 -{gravity}</gravity>
   <physics name="lock_step" type="ignored">
-    <max_step_size>{step:.9f}</max_step_size><real_time_factor>0</real_time_factor>
+    <max_step_size>{step:.9f}</max_step_size><real_time_factor>{pace}</real_time_factor>
   </physics>
   <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
   <plugin filename="gz-sim-scene-broadcaster-system" name="gz::sim::systems::SceneBroadcaster"/>
   <light type="directional" name="sun"><direction>-0.5 0.3 -0.9</direction></light>
   <include><uri>{model}</uri><name>arm</name></include>
 </world></sdf>"""
+
+
+def world_file(model: Path, step: float, pace: float = 0.0) -> str:
+    """A world that holds the URDF `model`, and runs at `pace` times real time; 0 is flat out."""
+    return _WORLD.format(gravity=GRAVITY, step=step, pace=pace, model=html.escape(str(model)))
 
 
 def require_gazebo(arm: Arm) -> None:
@@ -49,8 +55,8 @@ class GazeboEngine:
         self._joints: list[Any] = []
         with tempfile.TemporaryDirectory(prefix="arm_learning_") as folder:
             model, world = Path(folder, "arm.urdf"), Path(folder, "world.sdf")
-            model.write_text(to_xml(_bolted_down(arm)), encoding="utf-8")
-            world.write_text(_WORLD.format(gravity=GRAVITY, step=step, model=model), "utf-8")
+            model.write_text(to_xml(bolted_down(arm)), encoding="utf-8")
+            world.write_text(world_file(model, step), "utf-8")
             self._fixture = sim8.TestFixture(str(world))
         self._fixture.on_pre_update(self._apply)
         self._fixture.on_post_update(self._measure)
@@ -92,7 +98,7 @@ class GazeboEngine:
         self.velocity = np.array([joint.velocity(entities)[0] for joint in self._joints])
 
 
-def _bolted_down(arm: Arm) -> Element:
+def bolted_down(arm: Arm) -> Element:
     """The chain fixed to the world. Like the builtin plant, it has no contacts."""
     robot = displayable(arm)
     for link in robot.findall("link"):

@@ -5,7 +5,7 @@ import copy
 import dataclasses
 import importlib
 import math
-from typing import Protocol
+from typing import Any, Protocol
 from xml.etree.ElementTree import SubElement
 
 import numpy as np
@@ -64,7 +64,9 @@ class Plant:
         self._encoder_error = self._draw_encoder_error()
         self.state = self._read()
 
-    def step(self, torque: np.ndarray) -> ArmState:
+    def step(self, command: Any) -> ArmState:
+        """The command is a torque, (n_joints,) [N m]; a servo takes its own kind."""
+        torque: np.ndarray = command
         if torque.shape != (self._arm.n_joints,) or not math.isfinite(sum(torque.tolist())):
             raise InputError(f"a command needs {self._arm.n_joints} finite torques, got {torque}")
         # The first command also fills the delay line, as if it had been streaming before.

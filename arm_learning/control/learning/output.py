@@ -35,6 +35,12 @@ class Output:
             return self._to
         return self._from + share * self._change
 
+    def ahead(self, moment: Moment) -> np.ndarray:
+        """The learner's bounded torque for any later moment, without the fade."""
+        if self.withheld or not self._learner.gives_torque:
+            return self._zero
+        return self._bounded(self._learner.torque(moment))
+
     def fade_in(self) -> None:
         """From the present torque to whatever the learner says from now on."""
         self._faded_out, self._fade = self._to, 0.0
@@ -67,6 +73,9 @@ class Output:
         if shift is not None:
             offset, period = shift.at(time), self._reference.period
             torque = torque + self._feedback.torque(moment.position, offset[0], offset[1], period)
+        return self._bounded(torque)
+
+    def _bounded(self, torque: np.ndarray) -> np.ndarray:
         if not math.isfinite(sum(torque.tolist())):
             return self._zero
         return np.minimum(np.maximum(torque, self._lower), self._upper)

@@ -14,7 +14,7 @@ AFTERMATH = 0.1  # [s] that a pause outlasts its cause
 
 class Pauses:
     def __init__(self, servo: Servo):
-        self._arm, self._model = servo.arm, servo.model
+        self._arm, self._model, self._feedback = servo.arm, servo.model, servo.feedback
         self._anchor = np.full((2, servo.arm.n_joints), np.inf)  # each joint, and its reference
         self._since = -np.inf
         self.reason = ""  # why learning is paused, if it is
@@ -27,6 +27,8 @@ class Pauses:
             self.reason = ""
 
     def _saturated(self, sample: Sample) -> str:
+        if not self._feedback.known:
+            return ""
         torque = np.abs(sample.sent)
         if self._model.arm_compensates_gravity:
             drive = sample.sent + self._arm.gravity_torque(sample.measured[0])
@@ -40,7 +42,7 @@ class Pauses:
         if not stalled.any():
             return ""
         pushing = np.abs(sample.feedback) > PUSHING * self._arm.max_torque
-        return self._name(stalled & pushing, "blocked")
+        return self._name(stalled & (pushing | (not self._feedback.known)), "blocked")
 
     def _name(self, joints: np.ndarray, condition: str) -> str:
         return f"{self._arm.joint_names[joints.argmax()]} is {condition}" if joints.any() else ""

@@ -28,7 +28,7 @@ class Supervisor:
         self._learns = settings.learn and type(learner) is not FeedForward
         self._sampler, self._pauses = Sampler(), Pauses(servo)
         self._repetitions = RepetitionGuard()
-        self._effort = EffortGuard(learner, servo.arm.max_torque)
+        self._servo, self._effort = servo, EffortGuard(learner, servo.arm.max_torque)
         self._move: Trajectory | None = None
         self._attempt: Attempt | None = None
         self._reviewing = 0  # moves that are still being learned from
@@ -60,6 +60,14 @@ class Supervisor:
         self.learner.restore(arrays)
         self.output.fade_in()
 
+    def forget(self, blank: Arrays) -> None:
+        """Go back to the learner's `blank` arrays, beyond the reach of any rollback."""
+        self.restore(blank)
+        self._work.clear()
+        self._reviewing, self._repetitions = 0, RepetitionGuard()
+        self._effort = EffortGuard(self.learner, self._servo.arm.max_torque)
+        self._disturb()
+
     def learn(self, step: Step) -> None:
         period = self._reference.period
         self._follow_moves(step)
@@ -81,9 +89,10 @@ class Supervisor:
 
     def _digest(self, sample: Sample) -> Iterator[None]:
         self._pauses.update(sample)
+        judged = self.learner.guarded and self._servo.feedback.known
         if self.paused:
             self._disturb()
-        elif not (self.learner.guarded and self._roll_back(self._effort.judge(sample))):
+        elif not (judged and self._roll_back(self._effort.judge(sample))):
             yield from self.learner.observe(sample)
 
     def _follow_moves(self, step: Step) -> None:

@@ -35,7 +35,7 @@ class ReachLoop:
         trajectory = self.planner.plan(state)
         if trajectory is not None:
             self.controller.reference.follow(trajectory)
-        self.plant.step(self.record.torque)
+        self.plant.step(self.controller.command)
 
     def run(self, duration: float = math.inf) -> ReachRecord:
         """Until the sensor has shown its targets, or for `duration` simulated seconds."""

@@ -33,10 +33,9 @@ class TrackLoop:
             record.add_status(LearningStatus.of(self.model.name, controller.learning))
         trajectory = self.player.next(state, controller.learning.moves, idle_since)
         if trajectory is not None:
-            controller.reference.follow(
-                Trajectory(state.time, trajectory.offsets, trajectory.knots)
-            )
-        self.plant.step(record.torque)
+            start = state.time + controller.reference.lead
+            controller.reference.follow(Trajectory(start, trajectory.offsets, trajectory.knots))
+        self.plant.step(controller.command)
 
     def run(self, repetitions: int | None = None) -> TrackRecord:
         """Until so many repetitions have been made in all; by default, all of them."""
