@@ -9,6 +9,7 @@ avoids no collisions, since these targets are drawn without regard to them. Seed
 
 import argparse
 import dataclasses
+import itertools
 import math
 import time
 
@@ -74,6 +75,7 @@ def published(scheme):
 
 
 BASELINES = {
+    "DL_RP": automata(),
     "L_RP": automata(scheme="l_rp"),
     "nonlinear": automata(scheme="nonlinear"),
     "random actions": automata(automata_rate=0.0),
@@ -161,15 +163,19 @@ def reach(arm, method, seed, noise, outliers, jump):
     return Outcome(error / sensor.floor, error, path / straight, late, follow, arm.calls, seconds)
 
 
-def row(arm, name, method, seeds, noise, outliers=0.0, jump=False):
-    outcomes = [reach(arm, method, seed, noise, outliers, jump) for seed in seeds]
+def row(arm, name, method, seeds, noises, outliers=0.0, jump=False):
+    """Targets take the noise levels in turn."""
+    cases = zip(seeds, itertools.cycle(noises))
+    outcomes = [reach(arm, method, seed, noise, outliers, jump) for seed, noise in cases]
     floors, error, path, late, follow, calls, seconds = np.array(
         [dataclasses.astuple(outcome) for outcome in outcomes]
     ).T
     late_median, late_high = np.quantile(late, [0.5, 0.95], method="higher")
     return [
         name,
-        f"{100 * noise:g} cm" + (", outliers" if outliers else ", jump" if jump else ""),
+        " and ".join(f"{100 * noise:g}" for noise in noises)
+        + " cm"
+        + (", outliers" if outliers else ", jump" if jump else ""),
         len(seeds),
         f"{np.mean(floors < 3):.1%}",
         f"{np.sqrt(np.mean(floors**2)):.2f}",
@@ -185,11 +191,12 @@ def row(arm, name, method, seeds, noise, outliers=0.0, jump=False):
 def rows(arm, options):
     seeds = range(options.seed, options.seed + options.targets)
     for noise in (0.01, 0.05):
-        for case in ({}, {"outliers": 0.1}, {"jump": True}):
-            yield row(arm, "DL_RP (default)", automata(), seeds, noise, **case)
+        yield row(arm, "DL_RP (default)", automata(), seeds, [noise])
+    for case in ({"outliers": 0.1}, {"jump": True}):
+        yield row(arm, "DL_RP (default)", automata(), seeds, [0.01, 0.05], **case)
     for name, method in BASELINES.items():
         for noise in options.baseline_noise:
-            yield row(arm, name, method, seeds[: max(len(seeds) // 10, 1)], noise)
+            yield row(arm, name, method, seeds[: max(len(seeds) // 10, 1)], [noise])
 
 
 def main():
