@@ -17,6 +17,7 @@ NOTICEABLE = 0.5  # [rad/s^2], times a joint's inertia: the least torque that is
 RESIDUAL_TILE = 0.07  # [rad]; a tenth of that for a sliding joint, in metres
 RESIDUAL_RATE, RESIDUAL_FIRST_RATE = 0.02, 0.3
 UNSTICKING_GAIN, UNSTICKING_SHARE = 4.0, 0.8  # times the stiffness; of the friction at rest
+TRUST, HARMLESS = 3.0, 20.0  # times the largest torque seen missing; [rad/s^2] times an inertia
 REPORTED_SPEED = 0.3  # [rad/s] at which friction is reported
 
 
@@ -39,6 +40,7 @@ class Auto(FeedForward):
         self._identifier = Identifier(self._features, arm.max_torque, arm.friction)
         self._residual = CMAC(arm.n_joints, [[[j]] for j in range(arm.n_joints)], bits=14)
         self._tiles = 1 / (RESIDUAL_TILE * np.where(arm.prismatic, 0.1, 1.0))
+        self._missing = np.zeros(arm.n_joints)  # [N m], the most that the model has been off
         self._ilc = ILC(servo)
         self._seen: MoveMemory[bool] = MoveMemory()
 
@@ -53,7 +55,11 @@ class Auto(FeedForward):
         if min(np.abs(ahead[1]).tolist()) < 4 * REVERSAL_SPEED:
             resting = 1.0 - np.abs(np.tanh(ahead[1] / REVERSAL_SPEED))
             torque += resting * self._unsticking(moment.position, desired - moment.position)
-        return torque + self._residual.predict(ahead[0] * self._tiles)
+        torque += self._residual.predict(ahead[0] * self._tiles)
+        # A wrong guess at a payload would spin a light wrist within one step, so each joint gets
+        # no more than its own record supports.
+        bound = TRUST * self._missing + HARMLESS * self._features.inertia
+        return np.minimum(np.maximum(torque, -bound), bound)
 
     def _unsticking(self, position: np.ndarray, error: np.ndarray) -> np.ndarray:
         """At rest, friction would hold a joint short of its goal. Push toward that with most of the
@@ -70,6 +76,7 @@ class Auto(FeedForward):
     def observe(self, sample: Sample) -> Iterator[None]:
         yield from self._ilc.observe(sample)
         unexplained = sample.sent - self.model(*sample.measured)
+        self._missing = np.maximum(self._missing, np.abs(unexplained))
         self.gives_torque |= bool((np.abs(unexplained) > NOTICEABLE * self._features.inertia).any())
         if not self.gives_torque:
             return
@@ -95,6 +102,7 @@ class Auto(FeedForward):
     def arrays(self) -> Arrays:
         return self._ilc.arrays() | {
             "awake": np.array(self.gives_torque),
+            "missing": self._missing * self.gives_torque,
             "parameters": self._identifier.belief.mean.copy(),
             "covariance": self._identifier.belief.covariance.copy(),
             "noise": self._identifier.noise.copy(),
@@ -105,6 +113,7 @@ class Auto(FeedForward):
     def restore(self, arrays: Arrays) -> None:
         self._ilc.restore(arrays)
         self.gives_torque = bool(arrays["awake"])
+        self._missing = arrays["missing"].copy()
         belief = Belief(arrays["parameters"].copy(), arrays["covariance"].copy())
         self._identifier.restore(belief, arrays["noise"].copy(), settled=self.gives_torque)
         self._residual.weights[:] = arrays["residual_weights"]

@@ -9,6 +9,7 @@ SATURATED = 0.98  # share of the torque limit
 BUDGE = 0.005  # [rad]: a joint that has moved less has not moved
 LEFT_BEHIND = 0.1  # [rad] that its reference has moved meanwhile, if it is blocked
 PUSHING = 0.05  # share of its torque limit; a joint pushed less disturbs no other
+AT_STOP = 0.003  # [rad]; a tenth of that for a sliding joint, in metres
 AFTERMATH = 0.1  # [s] that a pause outlasts its cause
 
 
@@ -20,7 +21,7 @@ class Pauses:
         self.reason = ""  # why learning is paused, if it is
 
     def update(self, sample: Sample) -> None:
-        reason = self._blocked(sample) or self._saturated(sample)
+        reason = self._blocked(sample) or self._saturated(sample) or self._at_stop(sample)
         if reason:
             self.reason, self._since = reason, sample.time
         elif abs(sample.time - self._since) > AFTERMATH:
@@ -34,6 +35,12 @@ class Pauses:
             drive = sample.sent + self._arm.gravity_torque(sample.measured[0])
             torque = np.maximum(torque, np.abs(drive))
         return self._name(torque > SATURATED * self._arm.max_torque, "at its torque limit")
+
+    def _at_stop(self, sample: Sample) -> str:
+        room = np.minimum(
+            self._arm.hard_upper - sample.measured[0], sample.measured[0] - self._arm.hard_lower
+        )
+        return self._name(room < AT_STOP * np.where(self._arm.prismatic, 0.1, 1.0), "at its stop")
 
     def _blocked(self, sample: Sample) -> str:
         now = np.array([sample.measured[0], sample.desired[0]])
