@@ -16,6 +16,7 @@ FREE_STEPS, CAREFUL_STEPS = 50, 60
 FAR = 0.25  # [arm sizes] from which a target is worth several lanes
 LANES, SCATTER = 16, 0.25  # how many, and how far apart they start, as a share of each range
 FARTHEST = 2.0  # [arm sizes]: a target beyond this is shown to the actor at this distance
+AS_NEAR = 1.05  # without this slack, noise on a target out of reach could throw the arm about
 LONGEST_LURE = 0.1  # [arm sizes]
 LURES = np.array([1.0, 1 / 4, 1 / 16, 1 / 64])  # shares of the distance that is left
 STRETCHES = np.array([1 / 4, 1.0, 3.0, 10.0, 30.0])  # of the actor's step
@@ -50,7 +51,7 @@ class ActorSearch:
     def _run_free(
         self, start: np.ndarray, target: np.ndarray, tolerance: float
     ) -> tuple[np.ndarray, float]:
-        """The soonest reached of the poses that hit, or else the nearest; and its distance [m]."""
+        """The soonest reached of the poses that hit, or else come as near as any; and its miss."""
         tip = self._arm.tip_position(start)
         distance = math.dist(tip, target)
         poses = self._lanes(start) if distance > FAR * self._size else start[None]
@@ -63,7 +64,9 @@ class ActorSearch:
             misses.append(self._distances(poses, target))
         visited, distances = np.concatenate(path), np.concatenate(misses)
         times = (np.abs(visited - start) / self._arm.max_speed).max(axis=1)
-        best = np.lexsort((times, np.maximum(distances, tolerance)))[0]
+        least = distances.min()
+        good = distances <= (tolerance if least <= tolerance else AS_NEAR * least + tolerance)
+        best = np.where(good, times, np.inf).argmin()
         return visited[best], float(distances[best])
 
     def _lanes(self, start: np.ndarray) -> np.ndarray:

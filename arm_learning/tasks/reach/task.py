@@ -8,6 +8,7 @@ An episode terminates within `goal_radius`. Joints stop at their limits; nothing
 
 import dataclasses
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,14 +22,21 @@ from arm_learning.tasks.reach.settings import ReachTaskSettings
 from arm_learning.tasks.reach.views import Views, gauge
 
 
+def _with_absolute_paths(settings: ReachTaskSettings) -> ReachTaskSettings:
+    """A policy is saved with these settings, and must open from any folder."""
+    robot, limits = settings.robot, settings.joint_limits
+    return dataclasses.replace(
+        settings,
+        robot=robot if robot in bundled_arms() else str(find_description(robot)),
+        joint_limits=limits and str(Path(limits).expanduser().absolute()),
+    )
+
+
 class Reach(GoalTask):
     settings_type: ClassVar[type[Settings]] = ReachTaskSettings
 
     def __init__(self, settings: ReachTaskSettings | None = None):
-        super().__init__(settings)
-        if self.settings.robot not in bundled_arms():  # so that a saved policy opens from anywhere
-            robot = str(find_description(self.settings.robot))
-            self.settings = dataclasses.replace(self.settings, robot=robot)
+        super().__init__(_with_absolute_paths(settings or ReachTaskSettings()))
         self.arm = arm = load_arm(self.settings)
         self.views = views = Views(arm)
         self.observation_size, self.horizon = arm.n_joints + 3, self.settings.horizon
