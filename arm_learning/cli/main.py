@@ -11,6 +11,7 @@ from arm_learning.settings import InputError, require_choice
 # Each is a module beside this one with `main(arguments) -> exit code`, imported only when used.
 COMMANDS = {
     "run": "run SCENARIO name:=value ...    start a scenario's nodes, without ros2 launch",
+    "check": "check name:=value ...           report on a description or a live arm; moves nothing",
     "train": "train TASK name:=value ...      learn a Gymnasium task",
     "evaluate": "evaluate RUN name:=value ...    score a trained policy on fresh episodes",
 }

@@ -9,6 +9,7 @@ from arm_learning.control.splicing import prepend, stop_along
 WINDOW = 1.0  # [s] that a command follows the reference, before it brakes
 SPACING = 0.02  # [s] between the points of a shifted motion, or one with torques
 SHORTEST = 0.5  # [s]: ros2_control refuses a trajectory that has ended when it arrives
+CATCH_UP = 0.1  # [s] of rest after a motion, for torque whose rate was limited
 
 
 def shifted(arm: Arm, reference: Trajectory, shift: Trajectory | None, now: float) -> Trajectory:
@@ -41,8 +42,19 @@ def densely(motion: Trajectory) -> Trajectory:
     """The same motion, with knots so close that torque may be linear between them."""
     if (motion.knots == motion.knots[-1]).all():
         return motion
-    offsets = _grid(motion.offsets[-1])
+    offsets = _grid(motion.offsets[-1] + CATCH_UP)
     return Trajectory(motion.start, offsets, motion.sample(offsets))
+
+
+def rate_limited(effort: np.ndarray, offsets: np.ndarray, max_rate: np.ndarray) -> np.ndarray:
+    """Each row within `max_rate` [N m/s] of the one before. The last, which stays, is exact."""
+    steps = np.diff(offsets)[:, None] * max_rate
+    if (np.abs(np.diff(effort, axis=0)) <= steps).all():
+        return effort
+    limited = effort.copy()
+    for row, step in enumerate(steps[:-1]):
+        limited[row + 1] = np.clip(effort[row + 1], limited[row] - step, limited[row] + step)
+    return limited
 
 
 def _grid(duration: float) -> np.ndarray:

@@ -18,6 +18,12 @@ from arm_learning.control.settings import ControllerSettings, LearningSettings
 FULL_TORQUE_TIME = 0.1  # [s]: on a Franka this gives 870 N m/s, under its reflex at 1000
 
 
+def max_torque_rate(arm: Arm, settings: ControllerSettings) -> np.ndarray:
+    if settings.max_torque_rate:
+        return arm.per_joint("max_torque_rate", settings.max_torque_rate)
+    return arm.max_torque / FULL_TORQUE_TIME
+
+
 class Controller:
     """tau = model(q, v, a) + feedback + learned, within limits on it and its rate.
 
@@ -38,9 +44,7 @@ class Controller:
         self._model, self._feedback = ModelTorque(arm, settings), Feedback(arm, settings)
         servo = Servo(arm, self.reference, self._model, self._feedback)
         self.learning = Supervisor(servo, learner(servo), learning or LearningSettings())
-        self._max_rate = arm.max_torque / FULL_TORQUE_TIME
-        if settings.max_torque_rate:
-            self._max_rate = arm.per_joint("max_torque_rate", settings.max_torque_rate)
+        self._max_rate = max_torque_rate(arm, settings)
         self._min_torque = -arm.max_torque
         self._state: ArmState | None = None
         self._unlearned: Step | None = None

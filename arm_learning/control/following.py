@@ -27,5 +27,5 @@ class FollowingGuard:
             return ""
         return (
             f"{self._names[joint]} is {abs(error[joint]):.3f} from its reference, beyond "
-            "max_following_error; is it blocked, or the arm in a protective stop?"
+            "max_following_error: it may be blocked, or the arm in a protective stop"
         )

@@ -17,7 +17,6 @@ class Reference:
     the arm itself when the states have been away.
     """
 
-    lead = 0.0  # [s] before a change takes effect
     longest_gap = 0.1  # [s] between states, or 5 periods: after that the arm may be anywhere
 
     def __init__(self, arm: Arm):

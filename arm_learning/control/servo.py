@@ -15,14 +15,15 @@ from arm_learning.control.splicing import prepend
 
 class ServoReference(Reference):
     """The servo goes on with its last command while the next is on its way, or while we hear no
-    states. So changes take effect a little later, and a short silence is no fault.
+    states. So all that it is asked happens a little later, and a short silence is no fault.
     """
 
-    lead = 0.02
+    lead = 0.02  # [s]
     longest_gap = 0.7
 
     def follow(self, trajectory: Trajectory) -> None:
-        self._after_lead(lambda: Reference.follow(self, trajectory))
+        later = Trajectory(trajectory.start + self.lead, trajectory.offsets, trajectory.knots)
+        self._after_lead(lambda: Reference.follow(self, later))
 
     def _brake(self) -> None:
         self._after_lead(lambda: Reference._brake(self))

@@ -8,7 +8,8 @@ from arm_learning.arm.command import Command
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
-from arm_learning.control.commands import densely, next_window, shifted
+from arm_learning.control.commands import densely, next_window, rate_limited, shifted
+from arm_learning.control.controller import max_torque_rate
 from arm_learning.control.following import FollowingGuard
 from arm_learning.control.learning.feedforward import FeedForward, Moment, Servo
 from arm_learning.control.learning.output import FADE_TIME
@@ -46,6 +47,7 @@ class TrajectoryController:
         servo = Servo(arm, self.reference, self._model, self.feedback)
         self.learning = Supervisor(servo, learner(servo), learning or LearningSettings())
         self._guard = FollowingGuard(arm, settings.max_following_error)
+        self._max_rate = max_torque_rate(arm, settings)
         self.command: Command | None = None
         self._learned: Command | None = None  # the same, with the learned torque alone
         self._sources: tuple[Trajectory | None, Trajectory | None] = (None, None)
@@ -114,7 +116,10 @@ class TrajectoryController:
         learned += np.maximum(1 - motion.offsets / FADE_TIME, 0)[:, None] * (before - learned[0])
         self._learned = Command(motion, learned)
         effort = learned + [self._model(*knot) for knot in motion.knots]
-        return Command(motion, np.clip(effort, -self._arm.max_torque, self._arm.max_torque))
+        effort = np.clip(effort, -self._arm.max_torque, self._arm.max_torque)
+        if self.command is not None and len(effort) > 2:
+            effort[0] = self.command.effort_at(motion.start)
+        return Command(motion, rate_limited(effort, motion.offsets, self._max_rate))
 
     def _account(self, state: ArmState, desired: np.ndarray) -> Step:
         """The torque that the servo makes of our command, which is what learners train on."""

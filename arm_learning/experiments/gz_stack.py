@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 import yaml
 
-from arm_learning.arm.display import to_xml
+from arm_learning.arm.display import displayable, to_xml
 from arm_learning.arm.model import Arm
 from arm_learning.control.feedback import MAX_BANDWIDTH, OVERRIDE_DAMPING
 from arm_learning.experiments.arm_settings import ArmRunSettings
@@ -41,9 +41,8 @@ class GazeboStack:
         folder, settings = folder / "gazebo", self._settings
         folder.mkdir(exist_ok=True)
         config, model, world = (folder / n for n in ("controllers.yaml", "arm.urdf", "world.sdf"))
-        description = to_xml(self._robot(config, namespace))
         write_text(config, yaml.safe_dump(self._config(), allow_unicode=True))
-        write_text(model, description)
+        write_text(model, to_xml(self._model(config, namespace)))
         step = 1 / settings.rate / np.ceil(500 / settings.rate)
         pace = 1.0 if settings.speed is None else settings.speed  # it waits for no controller
         write_text(world, world_file(model, step, pace))
@@ -59,7 +58,7 @@ class GazeboStack:
             # Gazebo holds the joints until our hold is streaming, and we activate its controller.
             "controller_spawner": [*self._controllers(), "--inactive"],
         }
-        return description, [
+        return to_xml(self._description()), [
             Program("", "gz", ["sim", "-s", "-r", str(world)], plugins, "gazebo", vital=True),
             Program("ros_gz_bridge", "parameter_bridge", clock, vital=True),
             *(
@@ -100,8 +99,9 @@ class GazeboStack:
         kd = np.minimum(2 * OVERRIDE_DAMPING * MAX_BANDWIDTH * inertia, stable)
         return (kd / OVERRIDE_DAMPING) ** 2 / inertia, kd
 
-    def _robot(self, config: Path, namespace: str) -> Element:
-        robot = bolted_down(self._truth)
+    def _description(self) -> Element:
+        """The arm as described, which may lack what the one in Gazebo has."""
+        robot = displayable(self._arm)
         system = SubElement(robot, "ros2_control", name="arm", type="system")
         SubElement(
             SubElement(system, "hardware"), "plugin"
@@ -113,6 +113,13 @@ class GazeboStack:
             state = SubElement(joint, "state_interface", name="position")
             SubElement(state, "param", name="initial_value").text = repr(position)
             SubElement(joint, "state_interface", name="velocity")
+        return robot
+
+    def _model(self, config: Path, namespace: str) -> Element:
+        robot = bolted_down(self._truth)
+        if self._positions_only:  # a servoed joint that touches Gazebo's speed limit runs away
+            for limit in robot.iterfind("joint/limit"):
+                limit.set("velocity", "1000")
         plugin = SubElement(
             SubElement(robot, "gazebo"),
             "plugin",

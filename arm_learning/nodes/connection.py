@@ -20,6 +20,7 @@ from arm_learning.nodes.ros2_control import Ros2Control, Waiting, short_name
 from arm_learning.settings import InputError
 
 DISCOVERY = 0.5  # [s] to hear of other publishers, before becoming one
+LONGEST_DOUBT = 5.0  # [s] for a namesake to show that it is alive
 WATCH_PERIOD = 0.25  # [s]
 RUN_IN = 0.15  # [s] of the arm's clock for which a hold streams before its controller is switched
 
@@ -58,12 +59,10 @@ class Connection:
 
     def connect(self) -> Waiting[None]:
         """Raises InputError if the arm must not be driven."""
-        yield from _pause(0.0 if self.alone else DISCOVERY)
-        if problem := self.rivals.problem():
-            raise InputError(problem)
-        self.alone, joints = True, self._arm.joint_names
         while self.state is None:
             yield ""  # the node says so
+        yield from self._require_no_rival()
+        joints = self._arm.joint_names
         if self._settings.uses_ros2_control:
             controller = yield from self._stack.inspect(self._settings.arm_controller)
             self._accept(controller, self.state)
@@ -101,6 +100,16 @@ class Connection:
         yield from self._stack.switch(self._holders, [self._name])
         yield from _pause(0.2)
         self._node.get_logger().info(f"{', '.join(self._holders)} now holds the arm")
+
+    def _require_no_rival(self) -> Waiting[None]:
+        began = time.monotonic()
+        while not self.alone and time.monotonic() - began < (
+            LONGEST_DOUBT if self.rivals.in_doubt else DISCOVERY
+        ):
+            yield ""
+        if problem := self.rivals.problem():
+            raise InputError(problem)
+        self.alone = True
 
     def _open(self, joints: list[str]) -> EffortOutput | TrajectoryOutput:
         node, settings, names = self._node, self._settings, self._arm.joint_names

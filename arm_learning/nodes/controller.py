@@ -53,7 +53,7 @@ class ControllerNode(ArmNode):
             self.offer(service.__name__.lstrip("_"), service)
         self._overruns, self._slowest_step = 0, 0.0
         self._last_moving = 0.0  # [s] on the arm's clock
-        self._left = False
+        self._left, self._reason_told = False, ""
 
     def on_state(self, state: ArmState) -> None:
         began, connection, controller = time.perf_counter(), self._connection, self._controller
@@ -71,7 +71,7 @@ class ControllerNode(ArmNode):
         if reference.trajectory is None or self.stopping_since is not None:
             return
         try:
-            now = reference.time + reference.lead
+            now = reference.time
             reference.follow(trajectory_from_message(message, self.arm.joint_names, now))
         except InputError as error:
             if reference.stop_reason != CONNECTING:
@@ -128,8 +128,9 @@ class ControllerNode(ArmNode):
         self._review_learning()
         if reference.stop_reason:
             values["reason"] = reason = reference.stop_reason
-            if reason != CONNECTING and self.stopping_since is None:
-                self.warn_rarely(reason, f"stopped: {reason}. The service resume goes on")
+            if reason not in (CONNECTING, self._reason_told):
+                self.get_logger().warning(f"stopped: {reason}. Call the service resume to go on")
+        self._reason_told = reference.stop_reason
         phase = "stopped" if reference.stopped else "active"
         self.set_status(phase, **self._learning.values(), **values)
 

@@ -2,9 +2,16 @@
 
 import uuid
 
+from rclpy.node import Node
+
 from arm_learning.nodes.base import ScenarioNode
 
 UNNAMED = "_NODE_NAME_UNKNOWN_"  # a publisher is discovered a moment before its node is
+
+
+def publisher_names(node: Node, topic: str) -> list[str]:
+    publishers = node.get_publishers_info_by_topic(topic)
+    return [f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in publishers]
 
 
 class Rivals:
@@ -21,20 +28,22 @@ class Rivals:
     def _on_status(self, role: str, _: str, values: dict[str, str]) -> None:
         self._twin |= role == "controller" and values.get("instance") != self.instance
 
+    @property
+    def in_doubt(self) -> bool:
+        """Whether a publisher has our name, and no status has yet shown it to be alive."""
+        return not self._twin and self._has_namesake(publisher_names(self._node, self._topic))
+
     def problem(self) -> str:
         node = self._node
-        found = [
-            f"{each.node_namespace.rstrip('/')}/{each.node_name}"
-            for each in node.get_publishers_info_by_topic(self._topic)
-        ]
+        found = publisher_names(node, self._topic)
         was_unnamed, self._unnamed = self._unnamed, any(UNNAMED in name for name in found)
         others = {name for name in found if was_unnamed or UNNAMED not in name}
-        ours = node.get_fully_qualified_name()
-        if not (self._twin and found.count(ours) > self._own_publishers()):
-            others.discard(ours)
+        if not (self._twin and self._has_namesake(found)):
+            others.discard(node.get_fully_qualified_name())
         if not others:
             return ""
         return f"{', '.join(sorted(others))} also publishes on {self._topic}; stop it first"
 
-    def _own_publishers(self) -> int:
-        return sum(each.topic_name == self._topic for each in self._node.publishers)
+    def _has_namesake(self, publishers: list[str]) -> bool:
+        own = sum(each.topic_name == self._topic for each in self._node.publishers)
+        return publishers.count(self._node.get_fully_qualified_name()) > own

@@ -85,6 +85,7 @@ class Ros2Control:
             activate_controllers=activate,
             deactivate_controllers=deactivate,
             strictness=SwitchController.Request.STRICT,
+            activate_asap=True,  # in the control loop, which otherwise runs on with no controller
             timeout=Duration(sec=SWITCH_TIMEOUT),
         )
         if answer.ok:

@@ -33,8 +33,9 @@ class TrackLoop:
             record.add_status(LearningStatus.of(self.model.name, controller.learning))
         trajectory = self.player.next(state, controller.learning.moves, idle_since)
         if trajectory is not None:
-            start = state.time + controller.reference.lead
-            controller.reference.follow(Trajectory(start, trajectory.offsets, trajectory.knots))
+            controller.reference.follow(
+                Trajectory(state.time, trajectory.offsets, trajectory.knots)
+            )
         self.plant.step(controller.command)
 
     def run(self, repetitions: int | None = None) -> TrackRecord:

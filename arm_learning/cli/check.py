@@ -1,0 +1,84 @@
+"""`arm_learning check name:=value ...`: report on a description or a live arm, and move nothing."""
+
+import importlib.util
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from arm_learning.experiments.scenario import find_scenario
+from arm_learning.settings import InputError, declarations, help_text, parse_assignments
+
+if TYPE_CHECKING:
+    from arm_learning.arm.model import Arm
+    from arm_learning.experiments.arm_settings import ArmRunSettings
+    from arm_learning.experiments.findings import Finding
+
+USAGE = """usage: arm_learning check name:=value ...
+
+Lists the chain's joints, and what the description lacks for `output`. With backend ros2_control or
+external, it also listens to the running arm. It sends no command. Exits with 1 if it finds a
+problem. It takes a run's settings, of which these matter:
+"""
+
+
+def main(arguments: list[str]) -> int:
+    from arm_learning.experiments.arm_settings import ArmRunSettings
+
+    if "-h" in arguments or "--help" in arguments:
+        print(f"{USAGE}\n{help_text(ArmRunSettings)}")
+        return 0
+    values = parse_assignments(arguments)
+    of_scenarios = {k for n in ("reach", "track") for k in declarations(find_scenario(n).settings)}
+    ignored = of_scenarios - set(declarations(ArmRunSettings))
+    settings = ArmRunSettings.from_values({k: v for k, v in values.items() if k not in ignored})
+    if not (settings.simulated or importlib.util.find_spec("rclpy")):
+        raise InputError("rclpy not found; source ROS 2 Jazzy, or install the extra [ros]")
+    return _report(settings)
+
+
+def _report(settings: "ArmRunSettings") -> int:
+    from arm_learning.experiments.findings import PROBLEM
+    from arm_learning.experiments.live_description import described
+    from arm_learning.experiments.parts import make_arm
+    from arm_learning.nodes.description import fetch_description
+
+    with described(settings, fetch_description) as readable:
+        arm = make_arm(readable)
+    print("\n".join(_joint_table(arm)) + "\n")
+    problems = 0
+    for level, text in _findings(arm, settings):
+        print(f"{level + ':':9}{text}", flush=True)
+        problems += level == PROBLEM
+    verdict = f"{problems} to fix" if problems else "ready"
+    print(f"\n{verdict} for backend {settings.backend} with output {settings.output_name}")
+    return int(problems > 0)
+
+
+def _joint_table(arm: "Arm") -> Iterator[str]:
+    yield f"{arm.name}: {arm.n_joints} joints from {arm.chain.base} to {arm.chain.tip} (SI units)"
+    width = max(map(len, [*arm.joint_names, "joint"]))
+    columns = ("lower", "upper", "speed", "effort", "inertia")
+    yield f"{'joint':{width}}  {'type':10}" + "".join(f"{each:>10}" for each in columns)
+    inertias = arm.mass_matrix(arm.home).diagonal()
+    for joint, limits, inertia in zip(arm.chain.joints, arm.limits, inertias, strict=True):
+        numbers = (*limits.declared, limits.speed, limits.torque, inertia)
+        cells = "".join(f"{each:10.4g}" for each in numbers)
+        yield f"{joint.attrib['name']:{width}}  {joint.attrib['type']:10}{cells}"
+
+
+def _findings(arm: "Arm", settings: "ArmRunSettings") -> Iterator["Finding"]:
+    from arm_learning.experiments.findings import PROBLEM, WARNING, Finding, description_findings
+    from arm_learning.experiments.learned_model import LearnedModel
+
+    findings, learns_torque = list(description_findings(arm, settings)), False
+    yield from findings
+    if not arm.dimensions:
+        yield Finding(WARNING, f"no joint moves the origin of {arm.chain.tip}; set tool_offset")
+    if all(each.level != PROBLEM for each in findings):
+        try:
+            learns_torque = LearnedModel(arm, settings).learns_torque
+        except InputError as error:
+            yield Finding(PROBLEM, str(error))
+    if not settings.simulated:
+        from arm_learning.nodes.live_check import live_findings
+
+        yield from live_findings(arm, settings, learns_torque)

@@ -1,0 +1,119 @@
+"""The real controller_manager and its controllers, inside the real Gazebo. Slow: minutes."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from ros_support import TIMEOUT, Peer, Process, new_namespace, run_command, until, words
+from support import arm_named
+
+_prefixes = [each for each in os.environ.get("AMENT_PREFIX_PATH", "").split(":") if each]
+pytestmark = pytest.mark.skipif(
+    not all(
+        any(Path(prefix, "share", package).is_dir() for prefix in _prefixes)
+        for package in ("arm_learning", "gz_ros2_control", "ros_gz_bridge")
+    ),
+    reason="needs gz_ros2_control, and this package built and sourced",
+)
+OUTPUTS = ["trajectory", "trajectory_effort", "effort"]
+
+
+def rehearse(**settings):
+    command = ["ros2", "launch", "arm_learning", "gz_ros2_control.launch.py"]
+    return Process([*command, *words(**settings)])
+
+
+class Watcher(Peer):
+    """Follows the tool of six_axis."""
+
+    def __init__(self, namespace):
+        from sensor_msgs.msg import JointState
+        from trajectory_msgs.msg import JointTrajectory
+
+        super().__init__(namespace)
+        self.states = self.collect(JointState, "joint_states")
+        self.references = self.collect(JointTrajectory, "reference")
+
+    def now(self):
+        stamp = self.states[-1].header.stamp
+        return stamp.sec + 1e-9 * stamp.nanosec
+
+    def wait(self, seconds):
+        end = self.now() + seconds
+        self.spin_until(lambda: self.now() > end)
+
+    def speed(self):
+        return np.abs(self.states[-1].velocity).max() if self.states else 0.0
+
+    def travel(self, since=0):
+        """The furthest that the tool has been from where it was in that state [m]."""
+        arm = arm_named("six_axis")
+        poses = [
+            [each.position[each.name.index(name)] for name in arm.joint_names]
+            for each in self.states[since:]
+        ]
+        tips = np.array([arm.tip_position(pose) for pose in np.array(poses)])
+        return np.linalg.norm(tips - tips[0], axis=1).max()
+
+    def travel_in(self, seconds):
+        since = len(self.states)
+        self.wait(seconds)
+        return self.travel(since)
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize("scenario", ["reach", "track"])
+def test_a_scenario_starts_without_sag_succeeds_and_leaves_no_process(tmp_path, scenario, output):
+    namespace = new_namespace()
+    length = {"targets": 2, "observations": 45} if scenario == "reach" else {"repetitions": 3}
+    with rehearse(
+        scenario=scenario, output=output, namespace=namespace, out=tmp_path, speed=0.5, **length
+    ) as run:
+        with Watcher(namespace) as watcher:
+            watcher.spin_until(lambda: watcher.references or run.popen.poll() is not None)
+            sag = watcher.travel()
+        print(f"sag {1000 * sag:.2f} mm")
+        assert run.popen.wait(2 * TIMEOUT) == 0
+        until(lambda: not run.family())
+        assert "Traceback" not in run.output
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    if scenario == "reach":
+        assert summary["reached"] == [True, True]
+    else:
+        assert summary["rms_error_rad"][-1] < summary["rms_error_rad"][0] / 2
+    # The payload in track is one that the controller has not been told of, and pulls the tool down.
+    assert sag < (0.005 if scenario == "reach" else 0.1)
+
+
+def test_a_running_stack_is_checked_driven_and_left_holding(tmp_path):
+    namespace = new_namespace()
+    real = words(backend="ros2_control", namespace=namespace, arm_compensates_gravity=False)
+    reach = ["run", "reach", *real, *words(sensor="simulated", out=tmp_path / "run")]
+    stack = {"scenario": "none", "output": "effort", "speed": 0.5, "out": tmp_path / "stack"}
+    with rehearse(namespace=namespace, **stack) as gazebo, Watcher(namespace) as watcher:
+        watcher.spin_until(lambda: watcher.states and gazebo.output.count("finished cleanly") == 2)
+        with run_command("check", *real, "output:=effort") as check:
+            assert check.wait() == 0 and "effort_controller is inactive" in check.output
+        assert watcher.travel_in(0.1) < 1e-4
+
+        with run_command(*reach, "output:=effort") as run:
+            watcher.spin_until(lambda: watcher.references and watcher.speed() > 0.3)
+            run.interrupt()
+            watcher.spin_until(lambda: run.popen.poll() is not None)
+            assert run.wait() == 0 and "trajectory_controller now holds the arm" in run.output
+        print(f"after Ctrl-C {1000 * (drift := watcher.travel_in(1.0)):.2f} mm")
+        assert drift < 0.005
+
+        with run_command(*reach, "output:=trajectory_effort", "seed:=1") as run:
+            watcher.spin_until(lambda: watcher.speed() > 0.3)
+            os.kill(run.member("controller"), signal.SIGKILL)
+            watcher.wait(2.0)
+        print(f"after kill -9 {1000 * (drift := watcher.travel_in(1.0)):.2f} mm")
+        assert drift < 0.001
+
+        gazebo.interrupt()
+        gazebo.wait()
+        until(lambda: not gazebo.family())
