@@ -2,13 +2,14 @@
 
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 from ros_support import TIMEOUT, Peer, Process, new_namespace, run_command, until, words
-from support import arm_named
+from support import arm_named, arm_values
 
 _prefixes = [each for each in os.environ.get("AMENT_PREFIX_PATH", "").split(":") if each]
 pytestmark = pytest.mark.skipif(
@@ -24,6 +25,12 @@ OUTPUTS = ["trajectory", "trajectory_effort", "effort"]
 def rehearse(**settings):
     command = ["ros2", "launch", "arm_learning", "gz_ros2_control.launch.py"]
     return Process([*command, *words(**settings)])
+
+
+def all_gone(launch):
+    """Also by their ids, since gz may overwrite its environment with its title."""
+    started = re.findall(r"process started with pid \[(\d+)\]", launch.output)
+    return not (launch.family() or any(Path("/proc", pid, "exe").exists() for pid in started))
 
 
 class Watcher(Peer):
@@ -77,7 +84,7 @@ def test_a_scenario_starts_without_sag_succeeds_and_leaves_no_process(tmp_path, 
             sag = watcher.travel()
         print(f"sag {1000 * sag:.2f} mm")
         assert run.popen.wait(2 * TIMEOUT) == 0
-        until(lambda: not run.family())
+        until(lambda: all_gone(run))
         assert "Traceback" not in run.output
     summary = json.loads((tmp_path / "summary.json").read_text())
     if scenario == "reach":
@@ -116,4 +123,13 @@ def test_a_running_stack_is_checked_driven_and_left_holding(tmp_path):
 
         gazebo.interrupt()
         gazebo.wait()
-        until(lambda: not gazebo.family())
+        until(lambda: all_gone(gazebo))
+
+
+def test_an_arm_without_inertias_loads_and_sigterm_leaves_no_process(tmp_path):
+    settings = {"scenario": "none", "namespace": new_namespace(), "out": tmp_path, "speed": 0.2}
+    with rehearse(**arm_values("panda_moveit"), **settings) as gazebo:
+        until(lambda: gazebo.output.count("finished cleanly") == 2)
+        gazebo.popen.terminate()
+        gazebo.wait()
+        until(lambda: all_gone(gazebo))

@@ -103,6 +103,28 @@ def test_an_arm_that_stays_behind_is_stopped_and_its_command_comes_back_to_it():
     np.testing.assert_allclose(controller.command.motion.goal, pose)
 
 
+@pytest.mark.parametrize("jump", [-50.0, 50.0])
+def test_a_clock_jump_drops_the_move_and_the_servo_is_told_to_hold(jump):
+    rig = Rig("trajectory")
+    time, pose, _ = rig.run(0.5)
+    rig.controller.step(resting(time + jump, pose))
+    hold = rig.controller.command.motion
+    assert hold.start == time + jump and rig.controller.reference.move is None
+    np.testing.assert_allclose(hold.knots[:, 0], [pose, pose])
+
+
+def test_ilc_pauses_for_a_stuck_joint_of_a_position_servo():
+    loop = TrackLoop(TrackSettings(robot="planar2", output="trajectory", rate=100))
+    while loop.controller.reference.move is None:
+        loop.step()
+    (time, pose, _), reasons = loop.plant.state, set()
+    for step in range(100):
+        loop.controller.step(resting(time + step / 100, pose))
+        loop.controller.learn()
+        reasons.add(loop.controller.learning.paused)
+    assert any("blocked" in each for each in reasons)
+
+
 def test_ilc_corrects_the_reference_of_a_position_servo_and_forgets_on_request(tmp_path):
     settings = TrackSettings(robot="planar2", output="trajectory", rate=100, repetitions=5)
     loop = TrackLoop(settings)

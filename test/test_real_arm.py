@@ -1,6 +1,7 @@
 """The controller node before an arm that runs on by itself, over real DDS.
 
-The arm is this test's own node, which stands still and has a controller's parameters.
+The arm is this test's own node, which stands still, reports nonsense as its effort, and has a
+controller's parameters.
 """
 
 import contextlib
@@ -44,7 +45,7 @@ class StillArm(Peer):
         description = String(data=find_description("six_axis").read_text())
         node.create_publisher(String, "robot_description", LATCHED).publish(description)
         states = node.create_publisher(JointState, "fast/states", NEWEST)
-        state = JointState(name=self.names, position=POSE.tolist())
+        state = JointState(name=self.names, position=POSE.tolist(), effort=[500.0] * 6)
 
         def publish():
             state.header.stamp = to_stamp(time.time())

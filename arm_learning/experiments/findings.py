@@ -13,7 +13,7 @@ from arm_learning.experiments.arm_settings import ArmRunSettings
 
 OK, WARNING, PROBLEM = "ok", "warning", "problem"
 _LIMITS = {
-    "position": ("a small range around zero is assumed", "min_position and max_position"),
+    "position": ("half a turn each way is assumed", "min_position and max_position"),
     "velocity": ("a slow speed is assumed", "max_velocity"),
 }
 

@@ -59,10 +59,10 @@ class GazeboStack:
             "controller_spawner": [*self._controllers(), "--inactive"],
         }
         return to_xml(self._description()), [
-            Program("", "gz", ["sim", "-s", "-r", str(world)], plugins, "gazebo", vital=True),
-            Program("ros_gz_bridge", "parameter_bridge", clock, vital=True),
+            Program("", "gz", ["sim", "-s", "-r", str(world)], plugins, "gazebo", may_exit=()),
+            Program("ros_gz_bridge", "parameter_bridge", clock, may_exit=()),
             *(
-                Program("controller_manager", "spawner", [*names, *spawn], {}, label, vital=True)
+                Program("controller_manager", "spawner", [*names, *spawn], {}, label, may_exit=(0,))
                 for label, names in spawners.items()
             ),
         ]

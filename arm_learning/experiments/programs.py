@@ -1,6 +1,7 @@
 """One process of a run."""
 
 import dataclasses
+from collections.abc import Container
 
 
 @dataclasses.dataclass(frozen=True)
@@ -10,7 +11,7 @@ class Program:
     arguments: list[str]
     environment: dict[str, str] = dataclasses.field(default_factory=dict)
     label: str = ""  # where a run has two of one executable
-    vital: bool = False  # not a node of ours, but the run fails with it
+    may_exit: Container[int] = range(-255, 256)  # with any other code, it fails the run
 
     @property
     def name(self) -> str:

@@ -45,7 +45,7 @@ class RunPlan:
         return exit_code if exit_code in (DONE, GOAL_MISSED, BAD_INPUT) else FAILED
 
     def _broke(self, name: str, exit_code: int) -> bool:
-        return bool(exit_code) and any(each.vital and each.name == name for each in self.programs)
+        return any(each.name == name and exit_code not in each.may_exit for each in self.programs)
 
     def notice(self, executable: str, exit_code: int) -> str:
         """What to tell the user about this exit, if its own last line has not."""

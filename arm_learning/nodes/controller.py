@@ -82,7 +82,8 @@ class ControllerNode(ArmNode):
         if reference.moving:
             self._last_moving = reference.time
         self._go_on()
-        if connection.state and not (connection.in_charge or connection.switching):
+        is_ignored = not (connection.in_charge or connection.switching)
+        if is_ignored and connection.state and reference.trajectory:
             reference.return_to(connection.state)  # so that an activation finds no error to undo
         if self._must_keep_up and not reference.stopped:
             desired, error = reference.at(reference.time), self._controller.error
