@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from typing import Any
 
 import numpy as np
 from rosgraph_msgs.msg import Clock
@@ -83,19 +84,21 @@ class BallisticLearnerNode(ScenarioNode):
 
     def _draw(self, trial: Trial) -> list[Marker]:
         region, frame = self._practice.region, self._practice.arm.chain.base
-        edges = lattice_edges(self._practice.lattice).reshape(-1, len(trial.place))
-        wanted, achieved = ([trial.place, trial.place + SHOWN_TIME * v] for v in trial[2:])
+        edges = lattice_edges(region.in_space(self._practice.lattice)).reshape(-1, 3)
+        wanted, achieved = (
+            region.in_space(trial.place + np.outer([0, SHOWN_TIME], velocity))
+            for velocity in (trial.wanted, trial.achieved)
+        )
         width = 0.002 * float(np.linalg.norm(region.high - region.low))
-        return [
-            markers.points_marker(
-                name, frame, Marker.LINE_LIST, region.in_space(np.array(ends)), size, colour
-            )
-            for name, ends, size, colour in (
-                ("lattice", edges, width, markers.BLUE),
-                ("wanted velocity", wanted, 3 * width, markers.GREEN),
-                ("achieved velocity", achieved, 5 * width, markers.ORANGE),
-            )
+        skeleton = self._practice.arm.skeleton(trial.pose)
+        shapes: list[tuple[Any, ...]] = [
+            ("lattice", Marker.LINE_LIST, edges, width, markers.BLUE),
+            ("wanted velocity", Marker.LINE_LIST, wanted, 3 * width, markers.GREEN),
+            ("achieved velocity", Marker.LINE_LIST, achieved, 5 * width, markers.ORANGE),
+            ("arm", Marker.LINE_STRIP, skeleton, 4 * width, markers.WHITE),
+            ("joints", Marker.SPHERE_LIST, skeleton, 12 * width, markers.WHITE),
         ]
+        return [markers.points_marker(name, frame, *shape) for name, *shape in shapes]
 
     def close(self) -> None:
         self._practice.save(self._folder)
