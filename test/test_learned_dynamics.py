@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import arm_named, write_urdf
+from support import arm_named, arm_values, write_urdf
 
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.control.controller import Controller
@@ -233,6 +233,17 @@ def test_reach_finds_a_payload_and_reaches_its_target(mass, pickup):
     summary = simulate_reach(settings).summary()
     assert summary["reached"] == [True]
     assert summary["payload_kg"] == pytest.approx(mass, rel=0.05)
+
+
+def test_a_joint_that_a_payload_saturates_does_not_set_the_others_flailing():
+    values = arm_values("panda_erd") | {"payload": 2.9, "seed": 101, "targets": 1}
+    loop, worst, pauses = ReachLoop(ReachSettings(**values)), 0.0, set()
+    for _ in range(1600):
+        loop.step()
+        worst = max(worst, np.abs(loop.controller.error).max())
+        pauses.add(loop.controller.learning.paused)
+    assert "panda_joint2 is at its torque limit" in pauses
+    assert worst < 0.25 and np.abs(loop.controller.error).max() < 0.01
 
 
 def test_a_payload_that_is_put_down_is_forgotten():

@@ -23,6 +23,8 @@ class Feedback:
         self._arm = arm
         self._kp = arm.per_joint("kp", settings.kp) if settings.kp else None
         self._kd = arm.per_joint("kd", settings.kd) if settings.kd else None
+        inertia = np.maximum(arm.mass_matrix(arm.home).diagonal(), 1e-12)
+        self._modest = (0.25 * np.min(arm.max_torque / inertia)) ** 2  # [rad^2/s^4]
 
     def bandwidth(self, period: float) -> np.ndarray:
         """Each joint's natural frequency in the home pose [rad/s]."""
@@ -36,7 +38,13 @@ class Feedback:
         mass = self._arm.mass_matrix(position)
         if self._kp is None:
             bandwidth = _automatic_bandwidth(period)
-            return mass.dot(bandwidth * bandwidth * error + 2 * bandwidth * error_rate)
+            pull, damping = bandwidth * bandwidth * error, 2 * bandwidth * error_rate
+            if pull.dot(pull) + damping.dot(damping) < self._modest:
+                return mass.dot(pull + damping)
+            # Ask no joint for more acceleration than its drive has. Otherwise the others push
+            # against a motion that never comes, and one saturated joint sets them all flailing.
+            most = self._arm.max_torque / mass.diagonal()
+            return mass.dot(np.clip(np.clip(pull, -most, most) + damping, -most, most))
         kd = self._kd
         if kd is None:
             kd = OVERRIDE_DAMPING * np.sqrt(self._kp * mass.diagonal())
