@@ -32,6 +32,7 @@ setup(
         "matplotlib>=3.6",
         "numba>=0.58",
         "numpy>=1.26",
+        "pillow>=9",
         "pin>=3",
         "pyyaml>=6",
         "rich>=13",
@@ -40,9 +41,9 @@ setup(
     ],
     extras_require={
         "ros": ROS_WHEELS,
-        "gym": ["gymnasium>=1.0"],
+        "gym": ["gymnasium>=1.1"],
         # Jazzy's launch_testing plugin breaks pytest 9.
-        "test": ["gymnasium>=1.0", "hypothesis", "mujoco", "pytest<9"],
+        "test": ["gymnasium>=1.1", "hypothesis", "mujoco", "pytest<9"],
         "lint": ["import-linter==2.18", "mypy==2.5.0", "ruff==0.17.8", "types-PyYAML"],
     },
     entry_points={"console_scripts": [f"{PACKAGE} = {PACKAGE}.cli.main:main"]},

@@ -39,6 +39,9 @@ class Scene:
             if abs(self._own[a].body - self._own[b].body) > 1
         ]
         self._margins_by_design: dict[tuple[int, int], float] = {}
+        self._pose: np.ndarray  # at which the bounds hold
+        self._bounds: np.ndarray  # [m]
+        self._measured: np.ndarray  # [m], what each bound was when it was last renewed
         self.contact = ""  # the last pair that was found too close, in words
         self.set_obstacles(obstacles)
 

@@ -1,5 +1,6 @@
 """From goal poses to trajectories, none of which is sent unless it is clear of collisions."""
 
+import contextlib
 import copy
 import math
 
@@ -57,10 +58,11 @@ class Router:
         if now < self.smoother.trajectory.end:
             return self._try_next(scene, now) or self._come_to_rest(scene, now)
         here = self.smoother.trajectory.goal
-        if scene.is_clear(here):
-            return self._try_next(scene, now) or self._find_detour(scene, here)
-        with scene.leaving(here):
-            return self._try_next(scene, now) or self._find_detour(scene, here)
+        with contextlib.nullcontext() if scene.is_clear(here) else scene.leaving(here):
+            trajectory = self._try_next(scene, now)
+            if trajectory is None:
+                self._find_detour(scene, here)
+        return trajectory
 
     def _try(self, scene: Scene, pose: np.ndarray, now: float) -> Trajectory | None:
         smoother = copy.copy(self.smoother)

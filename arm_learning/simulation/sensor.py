@@ -74,7 +74,7 @@ class TargetSensor:
             self._next_frame += period
             overtime = (self._frames - self._settings.observations) * period
             settled = overtime > -2 * RESTING and self._tool_rests(state)
-            settled = settled or self._velocity.any() or overtime > LONGEST_WAIT
+            settled = settled or bool(self._velocity.any()) or overtime > LONGEST_WAIT
             if self.trial < self._settings.targets and overtime >= 0 and settled:
                 self.finished = FinishedTrial(
                     frames[-1].time, frames[-1].true, self.floor, self.rotation, self.angle_floor
