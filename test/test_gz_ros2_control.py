@@ -126,10 +126,15 @@ def test_a_running_stack_is_checked_driven_and_left_holding(tmp_path):
         until(lambda: all_gone(gazebo))
 
 
-def test_an_arm_without_inertias_loads_and_sigterm_leaves_no_process(tmp_path):
-    settings = {"scenario": "none", "namespace": new_namespace(), "out": tmp_path, "speed": 0.2}
-    with rehearse(**arm_values("panda_moveit"), **settings) as gazebo:
+def test_an_arm_without_inertias_is_driven_and_sigterm_leaves_no_process(tmp_path):
+    panda = arm_values("panda_moveit") | {"namespace": new_namespace(), "rate": 250}
+    with rehearse(scenario="none", out=tmp_path / "stack", **panda) as gazebo:
         until(lambda: gazebo.output.count("finished cleanly") == 2)
+        del panda["robot"]
+        real = words(backend="ros2_control", speed_scale=1, out=tmp_path / "run", **panda)
+        targets = words(sensor="simulated", targets=1, observations=45)
+        with Process(["ros2", "launch", "arm_learning", "reach.launch.py", *real, *targets]) as run:
+            assert run.wait() == 0 and "target 1: reached" in run.output
         gazebo.popen.terminate()
         gazebo.wait()
         until(lambda: all_gone(gazebo))

@@ -113,6 +113,18 @@ def test_a_clock_jump_drops_the_move_and_the_servo_is_told_to_hold(jump):
     np.testing.assert_allclose(hold.knots[:, 0], [pose, pose])
 
 
+def test_stamps_that_come_in_steps_of_10_ms_do_not_interrupt_a_move_by_torque():
+    settings = ReachSettings(robot="planar2", feedforward="none")
+    arm = make_arm(settings)
+    controller, plant = make_controller(arm, settings), make_plant(arm, settings)
+    goal = Trajectory(1.3, np.array([1.0]), at_rest(arm.home + 0.5)[None])
+    for step in range(800):
+        plant.step(controller.step(plant.state._replace(time=1 + step // 5 / 100)))
+        if step == 100:
+            controller.reference.follow(goal)
+    np.testing.assert_allclose(plant.state.position, goal.goal, atol=0.01)
+
+
 def test_ilc_pauses_for_a_stuck_joint_of_a_position_servo():
     loop = TrackLoop(TrackSettings(robot="planar2", output="trajectory", rate=100))
     while loop.controller.reference.move is None:

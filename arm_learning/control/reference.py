@@ -9,7 +9,7 @@ from arm_learning.control.splicing import is_whole_move, splice, stop_along, sto
 from arm_learning.settings import InputError
 
 ASSUMED_PERIOD = 0.02  # [s] until two states have come; too long only makes the gains soft
-STALLS_FORGIVEN = 2
+LONGEST_STALL = 0.045  # [s], or 2 periods: under Gazebo, stamps repeat whenever /clock is late
 
 
 class Reference:
@@ -29,7 +29,7 @@ class Reference:
         self.clock_faults = 0
         self._newest_stamp = 0.0
         self._periods_seen = 0
-        self._stalls = 0
+        self._stalls, self._halted = 0, False  # states without a newer stamp; too many of them
 
     @property
     def moving(self) -> bool:
@@ -37,7 +37,7 @@ class Reference:
 
     def follow(self, trajectory: Trajectory) -> None:
         """Raises InputError, and keeps to the present trajectory, if this one is not safe."""
-        if self.trajectory is None or self.stopped or self._stalls > STALLS_FORGIVEN:
+        if self.trajectory is None or self.stopped or self._halted:
             raise InputError(
                 "the controller is stopped" if self.stopped else "the arm's state is late"
             )
@@ -63,10 +63,12 @@ class Reference:
         elif elapsed <= 0.0:
             self._stall()
         else:
-            if self._stalls > STALLS_FORGIVEN:
+            if self._halted:
                 self.trajectory = stop_from(self._arm, state)
+            else:
+                elapsed /= 1 + self._stalls
             self.time = self._newest_stamp = state.time
-            self._stalls = 0
+            self._stalls, self._halted = 0, False
             self._periods_seen = min(self._periods_seen + 1, 50)
             # The assumed period counts as a sample, so that a first burst cannot raise the gains.
             self.period += (elapsed - self.period) / min(1 + self._periods_seen / 4, 10)
@@ -80,14 +82,15 @@ class Reference:
     def _restart(self, state: ArmState) -> Trajectory:
         self.clock_faults += self.trajectory is not None
         self.time = self._newest_stamp = state.time
-        self._stalls, self.move = 0, None
+        self._stalls, self._halted, self.move = 0, False, None
         return stop_from(self._arm, state)
 
     def _stall(self) -> None:
         """A repeated or backward stamp. The arm is still live, so feedback must go on."""
         self.time += self.period
         self._stalls += 1
-        if self._stalls == STALLS_FORGIVEN + 1:
+        if not self._halted and self._stalls > max(2, LONGEST_STALL / self.period):
+            self._halted = True
             self.clock_faults += 1
             self._brake()
 
