@@ -91,8 +91,7 @@ def test_a_scenario_starts_without_sag_succeeds_and_leaves_no_process(tmp_path, 
         assert summary["reached"] == [True, True]
     else:
         assert summary["rms_error_rad"][-1] < summary["rms_error_rad"][0] / 2
-    # The payload in track is one that the controller has not been told of, and pulls the tool down.
-    assert sag < (0.005 if scenario == "reach" else 0.1)
+    assert sag < 0.005
 
 
 def test_a_running_stack_is_checked_driven_and_left_holding(tmp_path):

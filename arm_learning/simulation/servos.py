@@ -4,7 +4,7 @@ import copy
 import dataclasses
 from collections.abc import Callable
 from typing import Any
-from xml.etree.ElementTree import SubElement
+from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
@@ -70,7 +70,11 @@ def stand_in(arm: Arm) -> Arm:
         link = links[linked(joint, "child")]
         for given in link.findall("inertial"):
             link.remove(given)
-        inertial = SubElement(link, "inertial")
-        SubElement(inertial, "mass", value="1")
-        SubElement(inertial, "inertia", ixx=".01", iyy=".01", izz=".01", ixy="0", ixz="0", iyz="0")
+        add_token_inertia(link)
     return Arm(chain, arm.settings)
+
+
+def add_token_inertia(link: Element) -> None:
+    inertial = SubElement(link, "inertial")
+    SubElement(inertial, "mass", value="1")
+    SubElement(inertial, "inertia", ixx=".01", iyy=".01", izz=".01", ixy="0", ixz="0", iyz="0")
