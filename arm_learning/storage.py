@@ -101,6 +101,16 @@ def make_run_folder(out: str, label: str) -> Path:
         raise InputError(f"out: cannot make the run folder: {error}") from None
 
 
+def require_no_other_model(out: str, resumed: str = "") -> None:
+    """Refuse to write a run over what an earlier one learned, unless it goes on from that."""
+    model = Path(out, MODEL_FILE).expanduser().resolve()
+    goes_on = resumed and Path(resumed).expanduser().resolve() in (model, model.parent)
+    if out and model.exists() and not goes_on:
+        raise InputError(
+            f"out: {out} holds a learned model; name another folder, or go on learning from it"
+        )
+
+
 def save_model(path: Path, model: SavedModel) -> None:
     header = {"format_version": FORMAT_VERSION, "kind": model.kind, "metadata": model.metadata}
     contents: dict[str, Any] = {_HEADER: np.frombuffer(_to_json(header).encode(), np.uint8)}

@@ -107,7 +107,7 @@ def test_a_model_that_does_not_fit_is_refused_and_none_is_overwritten(saved, tmp
         ({"load": load, "robot": "planar2"}, r"another arm \(point_mass2\)"),
         ({"load": load, "published": True}, "published is false, and cannot become true"),
         ({"load": str(tmp_path)}, "damaged: matrices must be finite"),
-        ({"out": load}, "holds a model"),
+        ({"out": load}, "holds a learned model"),
     ]:
         with pytest.raises(InputError, match=message):
             lay_out(BallisticSettings(**values))

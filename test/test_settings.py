@@ -75,3 +75,10 @@ def test_bad_input_exits_2_with_one_line_and_leaves_nothing(
     (line,) = capfd.readouterr().err.splitlines()
     assert all(part in line for part in expected), line
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("scenario", ["reach", "track", "ballistic"])
+def test_a_run_never_writes_over_what_another_learned(scenario, tmp_path, capfd):
+    (tmp_path / "model.npz").write_bytes(b"precious")
+    assert main(["run", scenario, f"out:={tmp_path}"]) == 2
+    assert "model" in capfd.readouterr().err and len(list(tmp_path.iterdir())) == 1

@@ -18,6 +18,7 @@ from arm_learning.settings import InputError
 from arm_learning.simulation.gazebo import require_gazebo
 from arm_learning.simulation.plant import Plant, start_pose, true_arm
 from arm_learning.simulation.servos import EffortServo, PositionServo
+from arm_learning.storage import require_no_other_model
 
 
 def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
@@ -53,6 +54,7 @@ def make_plant(arm: Arm, settings: ArmRunSettings) -> Plant:
 
 def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
     """The controller, the plant if it is ours, and `nodes`. Refuses what those two would."""
+    require_no_other_model(settings.out, settings.load)
     make_controller(arm, settings)
     if not settings.simulated:
         return Layout(["controller", *nodes], arm.chain.base, holding_node="controller")

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 from arm_learning.arm.settings import ArmSettings
 from arm_learning.experiments.scenario import Layout, RunSettings, Scenario
@@ -78,12 +77,9 @@ class BallisticSettings(ArmSettings, RunSettings):
 def lay_out(settings: BallisticSettings) -> Layout:
     from arm_learning.arm.display import displayable, to_xml
     from arm_learning.experiments.ballistic.practice import Practice
-    from arm_learning.storage import MODEL_FILE
+    from arm_learning.storage import require_no_other_model
 
-    model = Path(settings.out, MODEL_FILE).expanduser().resolve()
-    resumed = settings.load and Path(settings.load).expanduser().resolve() in (model, model.parent)
-    if settings.out and model.exists() and not resumed:
-        raise InputError(f"out: {settings.out} holds a model; load it too, or name another folder")
+    require_no_other_model(settings.out, settings.load)
     arm = Practice(settings).arm
     return Layout(["ballistic_learner"], arm.chain.base, to_xml(displayable(arm)))
 

@@ -1,12 +1,11 @@
 """The settings and nodes of `octopus`."""
 
 import dataclasses
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arm_learning.experiments.scenario import Layout, RunSettings, Scenario
 from arm_learning.learners.methods import METHODS, IterationSettings
-from arm_learning.settings import InputError, Settings, declarations, setting
+from arm_learning.settings import Settings, declarations, setting
 from arm_learning.tasks.octopus.settings import ChaseSettings, FetchSettings, TipSettings
 
 FRAME = "octopus"
@@ -89,23 +88,12 @@ class OctopusRunSettings(_OfTask, _OfMethod, RunSettings):
 
 def lay_out(settings: OctopusRunSettings) -> Layout:
     from arm_learning.experiments.octopus.planner import make_planner
+    from arm_learning.storage import require_no_other_model
 
-    _require_free_folder(settings)
+    require_no_other_model(settings.out, settings.load if settings.learns else "")
     make_planner(settings)
     roles = ("simulator", "target", "planner", "monitor")
     return Layout([f"octopus_{role}" for role in roles], FRAME)
-
-
-def _require_free_folder(settings: OctopusRunSettings) -> None:
-    from arm_learning.storage import MODEL_FILE
-
-    out, load = (Path(path).expanduser().resolve() for path in (settings.out, settings.load))
-    resumes = settings.learns and settings.load and load in (out, out / MODEL_FILE)
-    if settings.out and (out / MODEL_FILE).exists() and not resumes:
-        raise InputError(
-            f"out: {out} holds a learned model; name another folder, or go on learning there "
-            f"with load:={settings.out} learn:=true"
-        )
 
 
 SCENARIO = Scenario(
