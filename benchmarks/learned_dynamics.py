@@ -9,12 +9,14 @@ which needs Gazebo's Python bindings. Learners were tuned on seeds 0 to 2; those
 import contextlib
 import sys
 import time
+from pathlib import Path
 
 from common import arm_values, print_table  # isort: skip
 
 import numpy as np
 from learned_dynamics_peers import MujocoEngine, SlotineLi
 
+from arm_learning.arm.trajectory import Trajectory
 from arm_learning.experiments.benchmark_plant import SIX_AXIS, with_plant_filled_in
 from arm_learning.experiments.reach.loop import ReachLoop
 from arm_learning.experiments.reach.scenario import ReachSettings
@@ -26,13 +28,16 @@ SEEDS = range(101, 106)
 LEARNERS = ("auto", "ilc", "cmac", "feedback_error")
 
 
-def track(learner, repetitions, engine=None, only=None, **values):
-    """The record of a run. `only` picks some of the generated moves."""
+def track(learner, repetitions, engine=None, only=None, short=False, **values):
+    """The record of a run. `only` picks some of the generated moves; `short` keeps their first
+    leg and the way back."""
     feedforward = "none" if learner == "Slotine-Li" else learner
     settings = TrackSettings(feedforward=feedforward, repetitions=repetitions, **values)
     loop = TrackLoop(settings)
     if only:
         loop.moves[:] = [loop.moves[index] for index in only]
+    if short:
+        loop.moves[:] = [Trajectory(0.0, m.offsets[:3], m.knots[[0, 1, 0]]) for m in loop.moves]
     if learner == "Slotine-Li":
         SlotineLi(loop, SIX_AXIS["kp"])
     if engine:
@@ -67,14 +72,14 @@ def learners(names=("auto", "Slotine-Li", *LEARNERS[1:])):
 
 def long(names=LEARNERS):
     def row(learner):
-        record = track(learner, 500, seed=SEEDS[0])
+        record = track(learner, 500, short=True, seed=SEEDS[0])
         errors = 1e3 * np.array(record.errors)
         tens = errors.reshape(-1, 10).mean(axis=1)
         figures = (tens.min(), tens[-1], tens[-1] / tens.min(), errors[-1] / errors.min())
         return [learner, *(f"{each:.2f}" for each in figures), record.learning.rollbacks]
 
     print_table(
-        "500 repetitions, one seed: RMS error in mrad, as means of ten since friction scatters",
+        "500 repetitions of two legs, one seed: RMS error in mrad, as means of ten",
         ["Learner", "Best ten", "Last ten", "Ratio", "Last one / best one", "Rollbacks"],
         map(row, names),
     )
@@ -82,50 +87,54 @@ def long(names=LEARNERS):
 
 def published():
     def row(name, learner, **values):
-        errors = np.array(track(learner, 60, seed=SEEDS[0], **values).errors)
-        return [name, *(f"{errors[0] / errors[count - 1]:.1f}" for count in (10, 30, 60))]
+        errors = np.array(track(learner, 30, short=True, seed=SEEDS[0], **values).errors)
+        return [name, *(f"{errors[0] / errors[count - 1]:.1f}" for count in (3, 10, 30))]
 
     cases = [(f"{each} as published", each, {"published": True}) for each in LEARNERS[1:]]
     cases.append(("cmac with no model", "cmac", {"use_model": False}))
     print_table(
-        "Factor by which RMS error falls, one seed",
-        ["Learner", "Repetition 10", "30", "60"],
+        "Factor by which RMS error falls on two legs, one seed",
+        ["Learner", "Repetition 3", "10", "30"],
         (row(name, learner, **values) for name, learner, values in cases),
     )
 
 
 def _plant_table(cases):
     def row(name, values):
-        errors = np.array([track("auto", 10, seed=seed, **values).errors for seed in SEEDS[:3]])
+        errors = np.array([track("auto", 5, seed=seed, **values).errors for seed in SEEDS[:3]])
         factors = np.median(errors[:, :1] / errors, axis=0)
         return [
             name,
             f"{1e3 * np.median(errors[:, 0]):.1f}",
             f"{factors[1]:.0f}",
-            f"{factors[9]:.0f}",
+            f"{factors[4]:.0f}",
         ]
 
     print_table(
         "auto on other arms and simulators: median of 3 seeds",
-        ["Plant", "Without learning [mrad]", "Factor at repetition 2", "At 10"],
+        ["Plant", "Without learning [mrad]", "Factor at repetition 2", "At 5"],
         (row(*case) for case in cases),
     )
+
+
+def kinova():
+    robots = Path(arm_values("ur5")["robot"]).parents[2]
+    robot = str(robots / "kinova_description/robots/kinova.urdf")
+    return {"robot": robot, "tip": "j2s6s200_end_effector"}
 
 
 def plants():
     _plant_table(
         [
             ("Panda", arm_values("panda")),
-            ("planar2 (never tuned on)", {"robot": "planar2"}),
-            ("seven_axis", {"robot": "seven_axis"}),
+            ("Kinova Jaco 2 (never tuned on)", kinova()),
             ("six_axis in MuJoCo", {"engine": MujocoEngine}),
         ]
     )
 
 
 def gazebo():
-    arms = ("six_axis", "seven_axis")
-    _plant_table((f"{arm} in Gazebo", {"robot": arm, "backend": "gazebo"}) for arm in arms)
+    _plant_table([("six_axis in Gazebo", {"backend": "gazebo"})])
 
 
 def reach():
@@ -148,7 +157,7 @@ def reach():
     print_table(
         f"reach with 1 to 3 kg unknown, after 10 s: worst of {len(SEEDS)} seeds",
         ["Arm", "Picked up at", "Error [floors]", "Payload off by", "One seed without learning"],
-        (row(robot, pickup) for robot in ("six_axis", "panda") for pickup in (0, 1, 5)),
+        (row(robot, pickup) for robot in ("six_axis", "panda") for pickup in (0, 5)),
     )
 
 

@@ -10,7 +10,8 @@ from arm_learning.control.learning.features import PhysicalFeatures
 from arm_learning.control.learning.samples import STILL_SPEED, Sample
 
 DELAY_DOUBT, LONGEST_DELAY = 0.005, 0.03  # [s]
-FRICTION_DRIFT = 0.003  # share by which Coulomb friction may change in one sample
+FRICTION_DRIFT = 0.003  # share by which friction may change in one sample
+FRICTION_SCATTER, REST = 0.04, 20  # share by which it may change over a rest of so many samples
 GENERAL_DRIFT = 1e-9  # share of the prior's variance that one sample adds
 NOISE_MEMORY = 0.97
 LEAST_NOISE = 0.03  # [rad/s^2], times a joint's inertia
@@ -71,6 +72,10 @@ class Identifier:
         prior += self._plain_payload - self._any_payload
         self._least_noise = (LEAST_NOISE * features.inertia) ** 2
         self._coulomb = np.arange(features.coulomb.start, features.coulomb.stop)
+        self._curves = np.zeros((len(known), len(prior)))  # which parameters are whose friction
+        for joint, row in enumerate(self._curves):
+            features.by_joint(row)[:4, joint] = 1.0
+        self._rested = 0  # samples
         self.belief = Belief(np.zeros(len(prior)), prior)
         self.noise = np.minimum(0.005 * max_torque, 5 * features.inertia) ** 2  # [N^2 m^2]
         self.mass_doubt = math.inf  # [kg], the least since the last surprise
@@ -139,13 +144,16 @@ class Identifier:
         )
 
     def _drifted(self, sliding: np.ndarray) -> Belief:
-        """Only with motion: what is not excited must not be forgotten."""
+        """Only with motion: what is not excited must not be forgotten. A joint's whole friction
+        curve rises and falls as one, a little as it slides and more over a rest."""
         if not sliding.any():
+            self._rested += 1
             return self.belief
-        belief, coulomb = _widened(self.belief, self._general_drift), self._coulomb
-        friction = belief.mean[coulomb] + self._known_friction
-        belief.covariance[coulomb, coulomb] += (FRICTION_DRIFT * friction * sliding) ** 2
-        return belief
+        drift = FRICTION_DRIFT**2 * sliding + FRICTION_SCATTER**2 * min(self._rested / REST, 1) ** 2
+        self._rested = 0
+        curves = self._curves * self.belief.mean
+        curves[:, self._coulomb] += np.diag(self._known_friction)
+        return _widened(self.belief, self._general_drift + (curves.T * drift).dot(curves))
 
     def _grip(self) -> np.ndarray:
         """The most that friction could differ from the model's at rest [N m]."""

@@ -48,13 +48,13 @@ def _from_csv(text: str, joints: list[str]) -> Points:
     delimiter = max(",;\t", key=next((s for s in text.splitlines() if joints[0] in s), text).count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     rows = [(f"row {n}", [cell.strip() for cell in row]) for n, row in enumerate(reader, 1)]
-    rows = [(place, row) for place, row in rows if any(row) and not row[0].startswith("#")]
+    rows = [(place, row) for place, row in rows if any(row)]
     for index, (place, row) in enumerate(rows):
-        names = [cell.lower().removeprefix("position_") for cell in row]
+        names = [cell.lower().lstrip("# ").removeprefix("position_") for cell in row]
         time = next((name for name in TIME_COLUMNS if name in names), None)
         if time is not None:
             columns = _columns(place, names, [time, *(joint.lower() for joint in joints)])
-            body = rows[index + 1 :]
+            body = [each for each in rows[index + 1 :] if not each[1][0].startswith("# ")]
             values = [_cells(*each, columns, row, delimiter) for each in body]
             table = np.reshape(values, (-1, len(columns)))
             return Points([place for place, _ in body], table[:, 0], table[:, 1:])
