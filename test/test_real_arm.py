@@ -56,12 +56,16 @@ class StillArm(Peer):
         self.words += words(effort_controller="peer", trajectory_controller="peer")
         self.words += words(namespace=namespace, joint_states="fast/states", joint_prefix="left_")
 
+    def status(self):
+        if not self.statuses:
+            return {}
+        last = self.statuses[-1].status[0]
+        return {each.key: each.value for each in last.values} | {"phase": last.message}
+
     def reach_phase(self, phase):
-        """Waits for the controller to report it anew, and returns its reason."""
-        self.spin_until(lambda: self.statuses and self.statuses[-1].status[0].message == phase)
-        values = {each.key: each.value for each in self.statuses[-1].status[0].values}
-        self.statuses.clear()
-        return values.get("reason", "")
+        """Returns the controller's reason for it."""
+        self.spin_until(lambda: self.status().get("phase") == phase)
+        return self.status().get("reason", "")
 
     def call(self, service):
         from std_srvs.srv import Trigger
@@ -96,10 +100,12 @@ def test_torque_comes_in_the_controllers_order_from_one_sender_only(tmp_path):
         first.popen.send_signal(signal.SIGKILL)
         arm.outlast(first)
         again = stack.enter_context(run_node("controller", *settings))
+        killed = arm.status()["instance"]
+        arm.spin_until(lambda: arm.status()["instance"] != killed)
         arm.reach_phase("active")
 
         rival = arm.node.create_publisher(*arm.topic, 1)
-        assert "/peer also publishes on" in arm.reach_phase("stopped")
+        assert "also publishes on" in arm.reach_phase("stopped")
         assert not arm.call("resume").success
         arm.node.destroy_publisher(rival)
         arm.spin_until(lambda: arm.call("resume").success)

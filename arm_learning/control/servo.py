@@ -26,7 +26,8 @@ class ServoReference(Reference):
         self._after_lead(lambda: Reference.follow(self, later))
 
     def _brake(self) -> None:
-        self._after_lead(lambda: Reference._brake(self))
+        if self.moving:
+            self._after_lead(lambda: Reference._brake(self))
 
     def _after_lead(self, change: Callable[[], None]) -> None:
         old, now = self.trajectory, self.time

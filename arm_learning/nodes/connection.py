@@ -19,8 +19,9 @@ from arm_learning.nodes.rivals import Rivals
 from arm_learning.nodes.ros2_control import Ros2Control, Waiting, short_name
 from arm_learning.settings import InputError
 
-DISCOVERY = 0.5  # [s] to hear of other publishers, before becoming one
-LONGEST_DOUBT = 5.0  # [s] for a namesake to show that it is alive
+DISCOVERY = 1.0  # [s] to hear of other publishers, before becoming one
+ANNOUNCEMENT = 3.5  # [s]: a Fast DDS process whose greeting was missed repeats it every 3 s
+LONGEST_DOUBT = 5.0  # [s] for one of them to show who it is
 WATCH_PERIOD = 0.25  # [s]
 RUN_IN = 0.15  # [s] of the arm's clock for which a hold streams before its controller is switched
 
@@ -41,7 +42,7 @@ class Connection:
         self.in_charge = True  # false while our commands are being discarded
         self.switching = False
         self.status: dict[str, Any] = {"instance": self.rivals.instance}
-        self._stillness = Stillness()
+        self._created, self._stillness = time.monotonic(), Stillness()
         self._holders: list[str] = []  # to hand the arm back to
         self._holder: tuple[TrajectoryOutput, bool] | None = None  # and whether it takes effort
         self._parting: tuple[np.ndarray, np.ndarray] | None = None  # the pose and torque left
@@ -102,9 +103,11 @@ class Connection:
         self._node.get_logger().info(f"{', '.join(self._holders)} now holds the arm")
 
     def _require_no_rival(self) -> Waiting[None]:
+        if self._settings.uses_ros2_control:
+            yield from _pause(self._created + ANNOUNCEMENT - DISCOVERY - time.monotonic())
         began = time.monotonic()
         while not self.alone and time.monotonic() - began < (
-            LONGEST_DOUBT if self.rivals.in_doubt else DISCOVERY
+            LONGEST_DOUBT if self.rivals.in_doubt() else DISCOVERY
         ):
             yield ""
         if problem := self.rivals.problem():

@@ -6,7 +6,7 @@ from rclpy.node import Node
 
 from arm_learning.nodes.base import ScenarioNode
 
-UNNAMED = "_NODE_NAME_UNKNOWN_"  # a publisher is discovered a moment before its node is
+UNNAMED = "_NODE_NAME_UNKNOWN_"  # a publisher is discovered before its node is, by up to seconds
 
 
 def publisher_names(node: Node, topic: str) -> list[str]:
@@ -28,10 +28,11 @@ class Rivals:
     def _on_status(self, role: str, _: str, values: dict[str, str]) -> None:
         self._twin |= role == "controller" and values.get("instance") != self.instance
 
-    @property
     def in_doubt(self) -> bool:
-        """Whether a publisher has our name, and no status has yet shown it to be alive."""
-        return not self._twin and self._has_namesake(publisher_names(self._node, self._topic))
+        """Whether a publisher has no name yet, or ours with no status to show that it is alive."""
+        found = publisher_names(self._node, self._topic)
+        self._unnamed = any(UNNAMED in name for name in found)
+        return self._unnamed or (not self._twin and self._has_namesake(found))
 
     def problem(self) -> str:
         node = self._node

@@ -31,7 +31,7 @@ class TargetSensorNode(ArmNode):
         self.create_subscription(PointStamped, "clicked_point", self._on_click, 1)
         self._created, self._showing = time.monotonic(), False
         self._ready = {"planner": False, "monitor": False}
-        self._planner_is_there = self._arm_is_held = False
+        self._planner_is_there, self._arm_is_held = False, settings.uses_ros2_control
         self.subscribe_status(self._on_status)
 
     def _on_status(self, role: str, phase: str, _: dict[str, str]) -> None:
