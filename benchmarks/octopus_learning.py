@@ -112,16 +112,16 @@ def early():
 
 def methods():
     cases = [
-        (10, {"look_ahead": False}),
+        (10, {"look_ahead": False, "steps": 10_000, "episodes": 992}),
         (10, {"method": "actor_critic"}),
-        (3, {"transitions": "deterministic"}),
-        (3, {"method": "softmax"}),
-        (3, {"method": "interval"}),
-        (3, {"look_ahead": False, "transitions": "deterministic"}),
-        (3, {"look_ahead": False, "method": "softmax"}),
-        (3, {"look_ahead": False, "method": "interval"}),
-        (3, {"look_ahead": False, "method": "actor_critic"}),
-        (3, {"method": "fitted_q"}),
+        (1, {"transitions": "deterministic"}),
+        (1, {"method": "softmax"}),
+        (1, {"method": "interval"}),
+        (1, {"look_ahead": False, "transitions": "deterministic"}),
+        (1, {"look_ahead": False, "method": "softmax"}),
+        (1, {"look_ahead": False, "method": "interval"}),
+        (1, {"look_ahead": False, "method": "actor_critic"}),
+        (1, {"method": "fitted_q"}),
     ]
     rows = (
         [" ".join(f"{k}:={v}" for k, v in values.items()).lower(), *columns("Tip", seeds, **values)]
