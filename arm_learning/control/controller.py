@@ -15,6 +15,7 @@ from arm_learning.control.model_torque import ModelTorque
 from arm_learning.control.reference import Reference
 from arm_learning.control.settings import ControllerSettings, LearningSettings
 
+PROMPT_PERIOD = 0.0051  # [s]: with states this frequent, the pose needs no predicting
 FULL_TORQUE_TIME = 0.1  # [s]: on a Franka this gives 870 N m/s, under its reflex at 1000
 
 
@@ -62,7 +63,10 @@ class Controller:
             return self.torque  # the same state sent again gets the same answer
         desired = self.reference.advance(state)
         self.error = desired[0] - state.position
-        model = self._model(state.position, desired[1], desired[2])
+        position, lead = state.position, self.reference.period - PROMPT_PERIOD
+        if lead > 0:  # gravity torque for a pose that is past would pump a hanging link's swing
+            position = position + 1.3 * lead * state.velocity
+        model = self._model(position, desired[1], desired[2])
         learned = self.learning.output.torque()
         torque = self._feedback.torque(
             state.position, self.error, desired[1] - state.velocity, self.reference.period

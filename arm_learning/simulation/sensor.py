@@ -90,12 +90,10 @@ class TargetSensor:
         self._tips.append((state.time, tool.homogeneous))
         while len(self._tips) > 2 and not 0 <= state.time - self._tips[1][0] < RESTING:
             self._tips.popleft()
-        moved = self._tips[-1][1] - self._tips[0][1]
+        moved = np.ptp([pose for _, pose in self._tips], axis=0)  # a turning point is no rest
         turned = np.linalg.norm(moved[:3, :3]) if self.rotation is not None else 0.0
-        return bool(
-            np.linalg.norm(moved[:3, 3]) < self.floor / 2 + 2e-4
-            and turned < self.angle_floor + 2e-3
-        )
+        is_still = np.linalg.norm(moved[:3, 3]) < 0.7 * self.floor + 2e-4
+        return bool(is_still and turned < 1.4 * self.angle_floor + 2e-3)
 
     def frame(self, time: float) -> Frame:
         settings, rng = self._settings, self._noise_rng
