@@ -15,6 +15,7 @@ class ArmState(NamedTuple):
     time: float  # [s] on the arm's clock
     position: np.ndarray  # (n_joints,) [rad], in chain order
     velocity: np.ndarray  # (n_joints,) [rad/s]
+    estimated: bool = False  # whether the velocity is from positions, and so a little late
 
 
 class StateReader:
@@ -53,8 +54,9 @@ class StateReader:
         if len(velocities) == len(names):
             velocity = np.asarray(velocities, dtype=float)[self._columns]
         if velocity is None or not math.isfinite(sum(velocity.tolist())):
-            velocity = self._differentiate(time, position)
-        self._previous = ArmState(time, position, velocity)
+            self._previous = ArmState(time, position, self._differentiate(time, position), True)
+        else:
+            self._previous = ArmState(time, position, velocity)
         return self._previous
 
     def _match(self, names: Sequence[str]) -> None:

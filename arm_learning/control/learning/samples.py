@@ -51,10 +51,15 @@ class Sampler:
     def __init__(self) -> None:
         self._times: list[float] = []
         self._rows: list[np.ndarray] = []
+        self._estimated = False
 
     def add(self, step: Step, period: float) -> Sample | None:
-        time, position, velocity = step.state
-        if self._times and not 0 < time - self._times[-1] < max(5 * period, SAMPLE_PERIOD):
+        time, position, velocity, estimated = step.state
+        # Between a measured and an estimated velocity is a step that would read as a force.
+        switched, self._estimated = estimated != self._estimated, estimated
+        if self._times and (
+            switched or not 0 < time - self._times[-1] < max(5 * period, SAMPLE_PERIOD)
+        ):
             self._times, self._rows = [], []
         self._times.append(time)
         torques = (step.sent, step.model, step.learned)
