@@ -31,7 +31,7 @@ class SlotineLi:
         loop.controller.learning.output.torque = self.torque
 
     def torque(self):
-        _, position, velocity = self._plant.state
+        _, position, velocity, _ = self._plant.state
         desired = self._reference.at(self._reference.time)
         error, error_rate = desired[0] - position, desired[1] - velocity
         rows = self._features.matrix(position, desired[1], desired[2] + self._slope * error_rate)

@@ -28,7 +28,7 @@ class EffortServo(Plant):
         self._feedback = feedback
 
     def step(self, command: Command) -> ArmState:
-        time, position, velocity = self.state
+        time, position, velocity, _ = self.state
         desired = command.motion.at(time)
         feedback = self._feedback(
             position, desired[0] - position, desired[1] - velocity, self.period
