@@ -64,7 +64,8 @@ class AutomataSearch(JointAutomata):
         joints, distance = np.flatnonzero(aim.joints).tolist(), aim.miss(start)
         earlier = collections.deque([math.inf], maxlen=STALL_SWEEPS)
         self._forget()  # the last search's directions say nothing about this one's
-        while tolerance < distance < (1 - STALL_GAIN) * earlier[0]:
+        span = 2 * float(self._arm.levers.max())  # no search can gain more, however far the target
+        while tolerance < distance < earlier[0] - STALL_GAIN * min(earlier[0], span):
             earlier.append(distance)
             for joint, draw in zip(joints, self._rng.random(len(joints)).tolist(), strict=True):
                 if distance > tolerance:

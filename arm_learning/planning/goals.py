@@ -151,7 +151,7 @@ class GoalChooser:
             agreeing = sum(miss < least + TOLERANCE * error for miss in free)
             if least < OUT_OF_REACH * error and agreeing >= AGREEMENT:
                 break
-        good_enough = 1.02 * least + WORTH_A_DETOUR * error
+        good_enough = least + 0.02 * min(least, self._arm.levers.max()) + WORTH_A_DETOUR * error
         if stuck[0] <= good_enough:
             return stuck
         best = [
