@@ -95,7 +95,7 @@ def test_a_short_silence_of_the_states_does_not_interrupt_a_move(output):
 
 def test_an_arm_that_stays_behind_is_stopped_and_its_command_comes_back_to_it():
     rig = Rig("trajectory")
-    controller, (time, pose, _) = rig.controller, rig.plant.state
+    controller, (time, pose, *_) = rig.controller, rig.plant.state
     for step in range(500):
         controller.step(resting(time + step / 250, pose))
         assert np.abs(controller.command.motion.at(time + step / 250)[0] - pose).max() < 0.3
@@ -106,7 +106,7 @@ def test_an_arm_that_stays_behind_is_stopped_and_its_command_comes_back_to_it():
 @pytest.mark.parametrize("jump", [-50.0, 50.0])
 def test_a_clock_jump_drops_the_move_and_the_servo_is_told_to_hold(jump):
     rig = Rig("trajectory")
-    time, pose, _ = rig.run(0.5)
+    time, pose, *_ = rig.run(0.5)
     rig.controller.step(resting(time + jump, pose))
     hold = rig.controller.command.motion
     assert hold.start == time + jump and rig.controller.reference.move is None
@@ -129,7 +129,7 @@ def test_ilc_pauses_for_a_stuck_joint_of_a_position_servo():
     loop = TrackLoop(TrackSettings(robot="planar2", output="trajectory", rate=100))
     while loop.controller.reference.move is None:
         loop.step()
-    (time, pose, _), reasons = loop.plant.state, set()
+    (time, pose, *_), reasons = loop.plant.state, set()
     for step in range(100):
         loop.controller.step(resting(time + step / 100, pose))
         loop.controller.learn()
