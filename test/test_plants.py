@@ -91,7 +91,8 @@ def test_contract_friction_sticks_then_slides_at_its_terminal_speed(make_plant):
     np.testing.assert_allclose(state.position, start, atol=1e-6)
     for _ in range(30):
         state = plant.step(np.array([6.0, 0.0]))
-    np.testing.assert_allclose(state.velocity, [(6.0 - 1.0) / 50.0, 0.0], atol=1e-3)
+    # Gazebo applies friction after damping, which costs friction x step / inertia: 0.0036 rad/s.
+    np.testing.assert_allclose(state.velocity, [(6.0 - 1.0) / 50.0, 0.0], atol=4e-3)
 
 
 def test_contract_a_payload_weighs_on_the_tool_and_commands_come_late(make_plant):
