@@ -1,8 +1,8 @@
 """The life of a node's process: settings, signals, spinning, and the exit code."""
 
 import gc
-import importlib
 import os
+import pkgutil
 import signal
 import sys
 import traceback
@@ -55,8 +55,7 @@ def _run(name: str, arguments: list[str], signals: list[int]) -> int:
     from arm_learning.nodes.description import fetch_description
 
     require_choice("node", name, NODES)
-    module, _, class_name = NODES[name].partition(":")
-    node_class = getattr(importlib.import_module(module), class_name)
+    node_class = pkgutil.resolve_name(NODES[name])
     # rclpy.init would read our bare name:=value words as remappings.
     split = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     ros_arguments = arguments[split:]

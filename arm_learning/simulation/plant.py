@@ -3,8 +3,8 @@
 import collections
 import copy
 import dataclasses
-import importlib
 import math
+import pkgutil
 from typing import Any, Protocol
 from xml.etree.ElementTree import SubElement
 
@@ -48,8 +48,7 @@ class Plant:
         self._compensates_gravity = compensates_gravity
         self.period = 1 / settings.rate
         self._substeps = math.ceil(self.period / LONGEST_STEP - 1e-9)
-        module, _, name = ENGINES[engine].partition(":")
-        self._engine_type = getattr(importlib.import_module(module), name)
+        self._engine_type = pkgutil.resolve_name(ENGINES[engine])
         self._pickup_step = round(settings.payload_time * settings.rate)
         at_first = dataclasses.replace(settings, payload=0.0) if self._pickup_step else settings
         truth, self._substep = true_arm(arm, at_first), self.period / self._substeps
