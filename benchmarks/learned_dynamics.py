@@ -183,7 +183,7 @@ def step():
             began = time.perf_counter()
             controller.step(loop.plant.state)
             stepped = time.perf_counter()
-            controller.learn()
+            controller.digest()
             times.append((stepped - began, time.perf_counter() - stepped))
             loop.step()  # the controller has had this state, so it does nothing more
         steps, slices = 1e6 * np.transpose(times)

@@ -51,7 +51,7 @@ def control(joints):
     def work(untimed):
         for _ in range(1000):
             controller.step(plant.state)
-            controller.learn()
+            controller.digest()
             with untimed:
                 loop.step()  # the controller has had this state, so it does nothing more
 

@@ -9,9 +9,9 @@ from arm_learning.arm.settings import ArmSettings
 from arm_learning.arm.smoothing import Smoother
 from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
-from arm_learning.control.controller import Controller
 from arm_learning.control.settings import ControllerSettings
 from arm_learning.control.splicing import limit_violation
+from arm_learning.control.torque_controller import TorqueController
 from arm_learning.settings import InputError
 from arm_learning.simulation.plant import Plant
 from arm_learning.simulation.settings import PlantSettings
@@ -21,7 +21,7 @@ class Rig:
     """A controller on the builtin plant, 0.2 s after it started."""
 
     def __init__(self, arm, **plant):
-        self.arm, self.controller = arm, Controller(arm, ControllerSettings())
+        self.arm, self.controller = arm, TorqueController(arm, ControllerSettings())
         self.plant = Plant(arm, PlantSettings(**plant), np.random.default_rng(0))
         self.reference = self.controller.reference
         self.run(0.2)
@@ -48,7 +48,10 @@ class Rig:
 @pytest.mark.parametrize("name", ["six_axis", "seven_axis", "panda_erd", "iiwa14_drake"])
 def test_it_holds_a_mujoco_arm_from_its_first_command(name):
     arm, other = arm_named(name), MujocoArm(arm_values(name)["robot"])
-    controller, columns = Controller(arm, ControllerSettings()), other.columns(arm.joint_names)
+    controller, columns = (
+        TorqueController(arm, ControllerSettings()),
+        other.columns(arm.joint_names),
+    )
     other.place(arm.joint_names, arm.home)
     for step in range(100):
         state = ArmState(0.002 * step, other.data.qpos[columns], other.data.qvel[columns])
@@ -73,12 +76,12 @@ def test_automatic_gains_suit_any_arm_and_rate_despite_a_delay(name, rate, toler
 
 def test_an_arm_that_adds_gravity_itself_gets_none_from_us():
     arm = arm_named("six_axis")
-    controller = Controller(arm, ControllerSettings(arm_compensates_gravity=True))
+    controller = TorqueController(arm, ControllerSettings(arm_compensates_gravity=True))
     np.testing.assert_allclose(controller.step(resting(1.0, arm.home)), 0, atol=1e-12)
 
 
 def test_given_gains_replace_the_automatic_ones():
-    controller = Controller(arm_named("planar2"), ControllerSettings(kp=(100, 50), kd=(3,)))
+    controller = TorqueController(arm_named("planar2"), ControllerSettings(kp=(100, 50), kd=(3,)))
     controller.step(resting(1.0, [0, 1]))
     torque = controller.step(ArmState(1.002, np.array([0.01, 1.02]), np.array([0.1, 0.0])))
     np.testing.assert_allclose(torque, [-1.3, -1.0])
@@ -94,7 +97,7 @@ readings = st.one_of(st.floats(-4, 4), st.floats(allow_nan=True, allow_infinity=
 )
 def test_no_state_gives_a_torque_that_is_not_finite_or_beyond_its_limits(states):
     arm = arm_named("planar2")
-    controller, time = Controller(arm, ControllerSettings(max_torque_rate=(50,))), 10.0
+    controller, time = TorqueController(arm, ControllerSettings(max_torque_rate=(50,))), 10.0
     last = controller.step(resting(time, arm.home))
     for elapsed, values in states:
         time += elapsed

@@ -121,7 +121,7 @@ class Rig:
     def control(self, message):
         if (state := self.controller_reader.read(*message)) is not None:
             self.torque = self.model.controller.step(state)
-            self.model.controller.learn()
+            self.model.controller.digest()
             assert (np.abs(self.torque) <= self.arm.max_torque).all()  # false for NaN too
 
     def plan(self, message, observes, fault):

@@ -5,10 +5,10 @@ import pytest
 from small_track import SMALL, run_for, small_loop, trained
 from support import arm_named, write_urdf
 
-from arm_learning.control.controller import Controller
 from arm_learning.control.learning import ilc
 from arm_learning.control.learning.feedforward import FeedForward
 from arm_learning.control.settings import ControllerSettings
+from arm_learning.control.torque_controller import TorqueController
 from arm_learning.experiments.learned_model import LearnedModel
 from arm_learning.experiments.parts import make_arm
 from arm_learning.experiments.reach.scenario import ReachSettings
@@ -53,14 +53,14 @@ class Pusher(FeedForward):
 
 def test_learned_torque_fades_in_is_bounded_and_goes_when_feedback_fights_it():
     arm = arm_named("planar2")
-    controller = Controller(arm, ControllerSettings(kp=(500,)), Pusher)
+    controller = TorqueController(arm, ControllerSettings(kp=(500,)), Pusher)
     plant = Plant(arm, PlantSettings(rate=250), np.random.default_rng(0))
     controller.learning.restore({"push": np.array([1e6, 0.0])})
     pushes = []
     for _ in range(1200):
         plant.step(controller.step(plant.state))
         pushes.append(controller.learning.output.torque()[0])
-        controller.learn()
+        controller.digest()
     assert max(pushes) == pytest.approx(0.6 * 40) and pushes[-1] == 0
     assert np.abs(np.diff(pushes)).max() < 0.6 * 40 / 50
     assert "fighting" in controller.learning.rollback_reason
@@ -98,14 +98,14 @@ class Integrator(Pusher):
 
 def test_learned_torque_that_pins_a_joint_to_its_stop_is_unlearned():
     arm = arm_named("planar2")
-    controller = Controller(arm, ControllerSettings(kp=(20,)), Integrator)
+    controller = TorqueController(arm, ControllerSettings(kp=(20,)), Integrator)
     start = (0.0, arm.hard_upper[1] - 0.1)
     plant = Plant(arm, PlantSettings(rate=250, start=start), np.random.default_rng(0))
     controller.learning.restore({"push": np.array([0.0, 9.0])})
     pauses = set()
     for _ in range(1000):
         plant.step(controller.step(plant.state))
-        controller.learn()
+        controller.digest()
         pauses.add(controller.learning.paused)
     assert pauses == {"", "elbow is at its stop"}
     assert plant.state.position[1] == pytest.approx(start[1], abs=0.01)

@@ -40,7 +40,7 @@ class Rig:
         for _ in range(round(seconds * 250)):
             if alive:
                 self.controller.step(self.plant.state)
-                self.controller.learn()
+                self.controller.digest()
             command = self.controller.command
             if command is not None and not (self.commands and command is self.commands[-1]):
                 self.commands.append(command)
@@ -132,7 +132,7 @@ def test_ilc_pauses_for_a_stuck_joint_of_a_position_servo():
     (time, pose, *_), reasons = loop.plant.state, set()
     for step in range(100):
         loop.controller.step(resting(time + step / 100, pose))
-        loop.controller.learn()
+        loop.controller.digest()
         reasons.add(loop.controller.learning.paused)
     assert any("blocked" in each for each in reasons)
 

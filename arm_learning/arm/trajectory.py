@@ -106,6 +106,10 @@ class Trajectory:
         where = np.linspace(0, count - 1, per_piece * (count - 1) + 1)
         return np.interp(where, np.arange(count), self.offsets)
 
+    def delayed(self, delay: float) -> "Trajectory":
+        """The same motion, that much later [s]."""
+        return Trajectory(self.start + delay, self.offsets, self.knots) if delay else self
+
     def after(self, time: float) -> "Trajectory":
         """What is left of the motion from `time` on."""
         ahead = self.offsets - (time - self.start)

@@ -46,16 +46,5 @@ def densely(motion: Trajectory) -> Trajectory:
     return Trajectory(motion.start, offsets, motion.sample(offsets))
 
 
-def rate_limited(effort: np.ndarray, offsets: np.ndarray, max_rate: np.ndarray) -> np.ndarray:
-    """Each row within `max_rate` [N m/s] of the one before. The last, which stays, is exact."""
-    steps = np.diff(offsets)[:, None] * max_rate
-    if (np.abs(np.diff(effort, axis=0)) <= steps).all():
-        return effort
-    limited = effort.copy()
-    for row, step in enumerate(steps[:-1]):
-        limited[row + 1] = np.clip(effort[row + 1], limited[row] - step, limited[row] + step)
-    return limited
-
-
 def _grid(duration: float) -> np.ndarray:
     return SPACING * np.arange(max(int(duration / SPACING), 0) + 2)

@@ -1,92 +1,287 @@
-"""The torque law: one step for each joint state."""
+"""What the controller does under every output: who may move the arm, and what stops it."""
 
+import abc
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from arm_learning.arm.command import ReferenceStatus
 from arm_learning.arm.model import Arm
-from arm_learning.arm.state import ArmState
+from arm_learning.arm.state import ArmState, Stillness
+from arm_learning.arm.trajectory import Trajectory
+from arm_learning.control.authority import Authority, Mode
+from arm_learning.control.bias import Bias
+from arm_learning.control.contact import ContactDetector, Touch
 from arm_learning.control.feedback import Feedback
+from arm_learning.control.following import FollowingGuard
 from arm_learning.control.learning.feedforward import FeedForward, Servo
-from arm_learning.control.learning.samples import Step
+from arm_learning.control.learning.identification import Belief
+from arm_learning.control.learning.samples import Sample, Sampler, Step
 from arm_learning.control.learning.supervisor import Supervisor
 from arm_learning.control.model_torque import ModelTorque
 from arm_learning.control.reference import Reference
 from arm_learning.control.settings import ControllerSettings, LearningSettings
+from arm_learning.settings import InputError
 
-PROMPT_PERIOD = 0.0051  # [s]: with states this frequent, the pose needs no predicting
-FULL_TORQUE_TIME = 0.1  # [s]: on a Franka this gives 870 N m/s, under its reflex at 1000
-
-
-def max_torque_rate(arm: Arm, settings: ControllerSettings) -> np.ndarray:
-    if settings.max_torque_rate:
-        return arm.per_joint("max_torque_rate", settings.max_torque_rate)
-    return arm.max_torque / FULL_TORQUE_TIME
+QUIET = 0.25  # [s] of connecting at least, for references from before a stop to die out
+CONFIRM_PERIOD = 0.5  # [s]: longer than a node takes to notice that its commands are ignored
+YIELD_TIME = 0.3  # [s] for which the reference follows an arm that has met something
+LONGEST_YIELD = 0.5  # of max_following_error: how far it follows, so that a load cannot sink it
+MOUNT_HINT = "; if the arm is on a wall or a ceiling, set gravity_direction"
 
 
-class Controller:
-    """tau = model(q, v, a) + feedback + learned, within limits on it and its rate.
+class Stopped(RuntimeError):
+    """A seeded loop has ended early, since nobody is there to resume its controller."""
 
-    q is measured; v and a are the reference's. The result is always finite. `step` only recalls
-    what has been learned; call `learn` after it, once the command has gone out.
+
+class Controller(abc.ABC):
+    """Call `step` for each state, send `command`, and then call `digest`.
+
+    A simulated arm is ours from its first state. For any other, call `await_link` first, and tell
+    what becomes of the link to it through `connected`, `disturbed` and `set_heard`.
     """
+
+    longest_blindness: float  # [s] of states that are no data, after which the arm is stopped
 
     def __init__(
         self,
         arm: Arm,
         settings: ControllerSettings,
-        learner: Callable[[Servo], FeedForward] = FeedForward,
-        learning: LearningSettings | None = None,
+        reference: Reference,
+        feedback: Feedback,
+        learner: Callable[[Servo], FeedForward],
+        learning: LearningSettings | None,
+        sends_torque: bool,
     ):
-        arm.require_dynamics()
-        self._arm = arm
-        self.reference = Reference(arm)
-        self._model, self._feedback = ModelTorque(arm, settings), Feedback(arm, settings)
-        servo = Servo(arm, self.reference, self._model, self._feedback)
+        self._arm, self.reference, self.feedback = arm, reference, feedback
+        self._model = ModelTorque(arm, settings)
+        servo = Servo(arm, reference, self._model, feedback)
         self.learning = Supervisor(servo, learner(servo), learning or LearningSettings())
-        self._max_rate = max_torque_rate(arm, settings)
-        self._min_torque = -arm.max_torque
-        self._state: ArmState | None = None
-        self._unlearned: Step | None = None
-        self.torque = np.zeros(arm.n_joints)  # [N m], the last command
+        self.authority = Authority(Mode.ACTIVE)
+        self.contact: ContactDetector | None = None
+        if sends_torque:
+            arm.require_dynamics()
+            compensates = self._model.arm_compensates_gravity
+            self.contact = ContactDetector(arm, compensates, settings.max_force)
+        self._following = FollowingGuard(arm, settings.max_following_error)
+        self._bias, self._sampler, self._stillness = Bias(arm.n_joints), Sampler(), Stillness()
+        self.state: ArmState | None = None  # the last that was data
         self.error = np.zeros(arm.n_joints)  # [rad], reference - measured
+        self.torque = np.full(arm.n_joints, np.nan)  # [N m] that the arm gets, if we can tell
+        self.heard = True  # whether our commands reach the arm
+        self._undigested: Step | None = None
+        self._has_link, self._link_is_checked = False, True
+        self._connecting_for = self._blind_for = self._unconfirmed_for = 0.0  # [s]
+        self._blindness = ""  # why the latest states are no data
+        self._beliefs: list[Belief] = []  # the observer's, at the last two confirmations
+        self._yield_for, self._yield_from = 0.0, self.error  # [s] left; [rad] where it began
+        self._in_contact = self._has_moved = self._braked_blind = False
 
     @property
-    def command(self) -> np.ndarray:
+    @abc.abstractmethod
+    def command(self) -> Any:
         """What goes to the arm."""
-        return self.torque
+
+    @property
+    @abc.abstractmethod
+    def holds_the_arm(self) -> bool:
+        """Whether our commands would keep the arm where it is, if its controller were activated."""
+
+    @property
+    def mode(self) -> Mode:
+        """Who may move the arm."""
+        return self.authority.mode
+
+    @property
+    def is_resting(self) -> bool:
+        """Whether both the reference and the arm have come to rest, as far as states tell."""
+        return not self.reference.moving and self._stillness.still and not self._blindness
+
+    @property
+    def is_touched(self) -> bool:
+        """Whether a force acts on the arm that is not known to be a payload's."""
+        return self.contact is not None and self.contact.touch is not Touch.FREE
+
+    def require_active(self) -> None:
+        """Raises Stopped if the arm waits for `resume`."""
+        if self.mode in (Mode.STOPPED, Mode.RELEASED):
+            raise Stopped(f"the controller is {self.mode.value}: {self.authority.reason}")
+
+    def reference_status(self) -> ReferenceStatus:
+        """For whoever sends the references."""
+        reference, is_active = self.reference, self.mode is Mode.ACTIVE
+        dropped = reference.dropped, reference.drop_reason
+        return ReferenceStatus(is_active, self.authority.interruptions, *dropped, reference.clock)
 
     def step(self, state: ArmState) -> np.ndarray:
-        last = self._state
-        if last is not None and state.time == last.time and (state.position == last.position).all():
-            return self.torque  # the same state sent again gets the same answer
-        desired = self.reference.advance(state)
-        self.error = desired[0] - state.position
-        position, lead = state.position, self.reference.period - PROMPT_PERIOD
-        if lead > 0:  # gravity torque for a pose that is past would pump a hanging link's swing
-            position = position + 1.3 * lead * state.velocity
-        model = self._model(position, desired[1], desired[2])
-        learned = self.learning.output.torque()
-        torque = self._feedback.torque(
-            state.position, self.error, desired[1] - state.velocity, self.reference.period
-        )
-        torque += model + learned
-        if not math.isfinite(sum(torque.tolist())):
-            return self.torque
-        if last is not None:  # the first command must carry the arm at once
-            change = self._max_rate * self.reference.period
-            torque = np.minimum(np.maximum(torque, self.torque - change), self.torque + change)
-        self.torque = np.minimum(np.maximum(torque, self._min_torque), self._arm.max_torque)
-        self._state = state
-        self._unlearned = Step(state, desired, self.error, self.torque, model, learned)
+        """Make the command for this state. Returns `torque`."""
+        if self._undigested is not None:  # no caller may skip the guards
+            self.digest()
+        if self._braked_blind:  # if the clock was paused, the stop is due sooner than it seemed
+            self._braked_blind = False
+            self.reference.brake(max(state.time - self.reference.stamp, 0.0))
+        self._undigested = self._control(state)
+        self.state, self._blindness, self._blind_for = state, "", 0.0
         return self.torque
 
-    def learn(self, obeyed: bool = True) -> None:
-        """Take in the last step, and do one short slice of any fitting that is due.
+    def miss(self, stamp: float, problem: str) -> None:
+        """A state came that is no data. Go on without it, and stop if that lasts."""
+        reference = self.reference
+        if self.state is None:
+            return
+        elapsed = stamp - reference.stamp
+        if not 0.0 < elapsed < 5 * reference.period:  # its stamp may be as wrong as the rest
+            elapsed = reference.period
+        self._blindness, self._blind_for = problem, self._blind_for + elapsed
+        if self._blind_for > self.longest_blindness and self.mode is Mode.ACTIVE:
+            self._halt(f"the joint states are no data: {problem}")
+        self._coast(reference.stamp + elapsed)
 
-        Slices are counted in states and not in seconds, so a busy machine learns the same.
+    def digest(self) -> None:
+        """Run the guards on the last step, and learn from it. None of this delays the command."""
+        step, self._undigested = self._undigested, None
+        if step is None:
+            return
+        period = self.reference.period
+        self._stillness.update(step.state)
+        self._has_moved |= self.reference.moving
+        self._yield_for = max(self._yield_for - period, 0.0)
+        sample, is_ours = None, self.heard and self.holds_the_arm
+        if is_ours:
+            step = self._adapt(step)
+            sample = self._sampler.add(step, period)
+            self._guard(step, sample)
+        if self.mode is Mode.CONNECTING:
+            self._connecting_for += period
+            is_ready = self._link_is_checked and is_ours and not self._yield_for
+            if is_ready and self._connecting_for >= QUIET and self.is_resting:
+                self.authority.activate()
+        is_pushed = self.contact is not None and self.contact.touch is Touch.PUSH
+        on_time = self.reference.clock.rate == 1.0
+        may_learn = self.mode is Mode.ACTIVE and is_ours and on_time and not is_pushed
+        self.learning.learn(step, sample, may_learn)
+
+    def follow(self, trajectory: Trajectory) -> None:
+        """Raises InputError, and keeps to the present reference, unless this one may be followed."""
+        if self.mode is not Mode.ACTIVE:
+            raise InputError(f"the controller is {self.mode.value}")
+        self.reference.follow(trajectory)
+
+    def stop(self, reason: str, silence: float = 0.0) -> None:
+        """Brake along the path, and hold. The newest state is `silence` [s] old.
+
+        Raises InputError if the arm is not ours to stop.
         """
-        step, self._unlearned = self._unlearned, None
-        if step is not None:
-            self.learning.learn(step, obeyed)
+        if self.mode is Mode.RELEASED:
+            raise InputError(
+                f"the arm is released, and gets no command from us: {self.authority.reason}"
+            )
+        self._halt(reason, silence)
+
+    @abc.abstractmethod
+    def release(self, reason: str) -> None:
+        """Brake, and leave the arm to others as soon as that cannot drop it."""
+
+    def resume(self) -> None:
+        """Go on from where the arm comes to rest. Raises InputError while its states are no data."""
+        if self.mode in (Mode.STOPPED, Mode.RELEASED):
+            if self._blind_for > self.longest_blindness:
+                raise InputError(f"the joint states are no data: {self._blindness}")
+            self.authority.resume()
+            self._connecting_for, self._link_is_checked = 0.0, not self._has_link
+
+    def await_link(self) -> None:
+        """Before the first state: stay connecting, now and after each `resume`, until `connected`."""
+        self.authority = Authority(Mode.CONNECTING)
+        self._has_link, self._link_is_checked = True, False
+
+    def connected(self) -> None:
+        """The arm's controller has been checked, and is active."""
+        self._link_is_checked = True
+
+    def disturbed(self, reason: str) -> None:
+        """For a short while, the arm has not been getting our commands alone."""
+        self._undo_unconfirmed()
+        self._halt(reason)
+
+    def set_heard(self, heard: bool) -> None:
+        """Whether the arm's controller is active, and so passes our commands on."""
+        self.heard = heard
+
+    def _halt(self, reason: str, silence: float = 0.0) -> None:
+        if self.mode is not Mode.STOPPED:
+            self.reference.brake(silence)
+            self._braked_blind = silence > 5 * self.reference.period
+        self.authority.stop(reason)
+
+    def _guard(self, step: Step, sample: Sample | None) -> None:
+        """Stop an arm that has met something, or that has been left behind."""
+        reference, contact = self.reference, self.contact
+        if sample is not None and contact is not None and self.feedback.known:
+            touch = contact.update(sample)
+            if touch is Touch.CONTACT and not self._in_contact:
+                self._give_way(f"contact: {math.hypot(*contact.force):.0f} N, beyond max_force")
+            # Once for each contact, or a load that is too heavy would sink the arm bit by bit.
+            self._in_contact = touch is Touch.CONTACT or (self._in_contact and self.is_touched)
+        if sample is not None and not self._yield_for and self.learning.verify(sample):
+            self._bias.offer(reference.time, step.learned)
+        problem = self._following.problem(
+            reference.time, step.error, step.desired[1], self._patience()
+        )
+        if problem and not self._in_contact:
+            self._give_way(problem)
+        self._unconfirmed_for += reference.period
+        if self.is_touched:
+            self._unconfirmed_for = 0.0
+        elif self._unconfirmed_for >= CONFIRM_PERIOD:
+            self._unconfirmed_for = 0.0
+            self.learning.confirm()
+            if contact is not None:
+                self._beliefs = [*self._beliefs[-1:], contact.observer.belief]
+
+    def _give_way(self, reason: str) -> None:
+        """Stop, and cease to push toward where the arm cannot go."""
+        assert self.state is not None
+        if self.mode is Mode.ACTIVE:
+            self.learning.undo_unconfirmed()
+        may_be_mounted = self.contact is not None and not self._has_moved
+        self.authority.stop(reason + MOUNT_HINT * may_be_mounted)
+        self._yield_for, self._yield_from = YIELD_TIME, self.state.position
+
+    def _yield_position(self, state: ArmState) -> np.ndarray:
+        """Where the reference rests while the arm yields [rad]."""
+        furthest = LONGEST_YIELD * self._following.limit
+        return np.clip(state.position, self._yield_from - furthest, self._yield_from + furthest)
+
+    def _float(self, position: np.ndarray) -> None:
+        """Let the feed-forward just carry the arm here, and push no more."""
+        if self.contact is not None and self.feedback.known:
+            holding = self.contact.observer.holding_torque(position)
+            self._bias.set(holding + self._model.left_out(position))
+            self.learning.output.doubt()
+
+    def _undo_unconfirmed(self) -> None:
+        if self.mode is Mode.ACTIVE:
+            self.learning.undo_unconfirmed()
+        if self.contact is not None:
+            self._beliefs = self._beliefs[:1]
+            self.contact.go_back_to(self._beliefs[0] if self._beliefs else None)
+            self._in_contact = False
+
+    def _adapt(self, step: Step) -> Step:
+        """Let feedback take in a step of our own. Returns it with the torque that acted."""
+        return step
+
+    @abc.abstractmethod
+    def _control(self, state: ArmState) -> Step | None:
+        """Make the command. Returns what was done, unless the state was no news."""
+
+    @abc.abstractmethod
+    def _coast(self, stamp: float) -> None:
+        """Make the command for this time [s] without a state."""
+
+    @abc.abstractmethod
+    def _patience(self) -> float:
+        """How long [s] a joint may stay beyond max_following_error."""

@@ -1,12 +1,17 @@
-"""The feedback torque, with gains that suit any arm and state rate."""
+"""The feedback torque, with gains that suit any arm, state rate and delay."""
+
+from collections.abc import Sequence
 
 import numpy as np
+import pinocchio as pin
 
 from arm_learning.arm.model import Arm
 from arm_learning.control.settings import ControllerSettings
 
 MAX_BANDWIDTH = 30.0  # [rad/s]
-BANDWIDTH_PER_HZ = 0.1  # a critically damped loop then survives 6 periods of delay
+BANDWIDTH_PER_HZ = 0.1  # a critically damped loop then survives 6 periods of unmeasured delay
+LEAST_BANDWIDTH = 5.0  # [rad/s]: softer feedback loses against a link's own swing under gravity
+DELAY_MARGIN = 0.25  # bandwidth x delay; the loop is unstable from 0.65, or 0.45 on a light arm
 OVERRIDE_DAMPING = 1.6
 
 
@@ -25,19 +30,36 @@ class Feedback:
         self._kd = arm.per_joint("kd", settings.kd) if settings.kd else None
         inertia = np.maximum(arm.mass_matrix(arm.home).diagonal(), 1e-12)
         self._modest = (0.25 * np.min(arm.max_torque / inertia)) ** 2  # [rad^2/s^4]
+        self.delay = 0.0  # [s] from a state's measurement until its command acts
+        self.bodies: pin.Model = arm.model  # whose mass matrix scales the automatic gains
+        self._data = arm.model.createData()
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether the gains are ours to choose."""
+        return self._kp is None
 
     def bandwidth(self, period: float) -> np.ndarray:
-        """Each joint's natural frequency in the home pose [rad/s]."""
+        """Each joint's natural frequency in the home configuration [rad/s]."""
         if self._kp is None:
-            return np.full(self._arm.n_joints, _automatic_bandwidth(period))
+            return np.full(self._arm.n_joints, self.automatic_bandwidth(period))
         return np.sqrt(self._kp / self._arm.mass_matrix(self._arm.home).diagonal())
+
+    def automatic_bandwidth(self, period: float) -> float:
+        """w [rad/s] for states this far apart [s]. Holding a command for a period delays it by half."""
+        for_rate = min(max(BANDWIDTH_PER_HZ / period, LEAST_BANDWIDTH), MAX_BANDWIDTH)
+        return min(for_rate, DELAY_MARGIN / max(self.delay + period / 2, period))
+
+    def mass_matrix(self, position: np.ndarray) -> np.ndarray:
+        """The description's, with what the arm is known to have beyond it: (n_joints, n_joints)."""
+        return pin.crba(self.bodies, self._data, position).reshape(len(position), -1)
 
     def torque(
         self, position: np.ndarray, error: np.ndarray, error_rate: np.ndarray, period: float
     ) -> np.ndarray:
-        mass = self._arm.mass_matrix(position)
+        """(n_joints,) [N m], for errors in [rad] and [rad/s]."""
         if self._kp is None:
-            bandwidth = _automatic_bandwidth(period)
+            mass, bandwidth = self.mass_matrix(position), self.automatic_bandwidth(period)
             pull, damping = bandwidth * bandwidth * error, 2 * bandwidth * error_rate
             if pull.dot(pull) + damping.dot(damping) < self._modest:
                 return mass.dot(pull + damping)
@@ -47,9 +69,26 @@ class Feedback:
             return mass.dot(np.clip(np.clip(pull, -most, most) + damping, -most, most))
         kd = self._kd
         if kd is None:
-            kd = OVERRIDE_DAMPING * np.sqrt(self._kp * mass.diagonal())
+            kd = OVERRIDE_DAMPING * np.sqrt(self._kp * self._arm.mass_matrix(position).diagonal())
         return self._kp * error + kd * error_rate
 
 
-def _automatic_bandwidth(period: float) -> float:
-    return min(MAX_BANDWIDTH, BANDWIDTH_PER_HZ / period)
+class ServoFeedback(Feedback):
+    """What we know of a servo's own feedback: its torque law, or else only its bandwidth."""
+
+    def __init__(self, arm: Arm, settings: ControllerSettings, known: bool):
+        super().__init__(arm, settings)
+        self.known = known
+        self._assumed = np.full(arm.n_joints, settings.servo_bandwidth)
+
+    def use_gains(self, kp: Sequence[float], kd: Sequence[float]) -> None:
+        """The servo has told its gains, in chain order."""
+        self._kp, self._kd, self.known = np.array(kp), np.array(kd), True
+
+    def bandwidth(self, period: float) -> np.ndarray:
+        return super().bandwidth(period) if self.known else self._assumed
+
+    def torque(
+        self, position: np.ndarray, error: np.ndarray, error_rate: np.ndarray, period: float
+    ) -> np.ndarray:
+        return super().torque(position, error, error_rate, period) if self.known else 0 * error

@@ -29,3 +29,9 @@ class ModelTorque:
         if self._has_friction:
             torque += arm.damping * velocity + arm.friction * np.tanh(velocity / FRICTION_SPEED)
         return torque
+
+    def left_out(self, position: np.ndarray) -> np.ndarray:
+        """The gravity torque that neither this model nor the arm itself supplies [N m]."""
+        if self.in_use or self.arm_compensates_gravity:
+            return np.zeros(self._arm.n_joints)
+        return self._arm.gravity_torque(position)

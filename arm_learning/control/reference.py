@@ -1,112 +1,130 @@
 """Where the arm should be at each state, whatever its clock and its planner do."""
 
+import enum
+
 import numpy as np
 
+from arm_learning.arm.command import PathClock
 from arm_learning.arm.model import Arm
-from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
-from arm_learning.control.splicing import is_whole_move, splice, stop_along, stop_from
+from arm_learning.control.splicing import is_whole_move, prepend, splice, stop_along
 from arm_learning.settings import InputError
 
 ASSUMED_PERIOD = 0.02  # [s] until two states have come; too long only makes the gains soft
 LONGEST_STALL = 0.045  # [s], or 2 periods: under Gazebo, stamps repeat whenever /clock is late
+MOST_HASTE = 4.0  # bounds the jolt if a scaled clock returns to full speed during a stop
+
+
+class Stamp(enum.Enum):
+    """What a state's stamp says of the arm's clock."""
+
+    NEXT = enum.auto()
+    STALLED = enum.auto()  # repeated or backward
+    BREAK = enum.auto()  # the first, or after a silence, a long stall or a jump of the clock
 
 
 class Reference:
-    """Holds the first measured pose, then follows trajectories. It never jumps, except back onto
-    the arm itself when the states have been away.
+    """The trajectory that the arm is to follow, and the time along it.
+
+    A servo goes on with its last command while the next is on its way, so every change takes
+    effect `lead` [s] ahead. After `longest_gap` [s] without a state the arm may be anywhere.
     """
 
-    longest_gap = 0.1  # [s] between states, or 5 periods: after that the arm may be anywhere
-
-    def __init__(self, arm: Arm):
-        self._arm = arm
-        self.trajectory: Trajectory | None = None
+    def __init__(self, arm: Arm, lead: float = 0.0, longest_gap: float = 0.1):
+        self._arm, self.lead, self._longest_gap = arm, lead, longest_gap
+        self.trajectory: Trajectory | None = None  # in path time
         self.move: Trajectory | None = None  # as it was sent, while it is followed whole from rest
-        self.time = 0.0  # [s]; runs on by itself while stamps stall
+        self.clock = PathClock()
+        self.stamp = -np.inf  # [s] on the arm's clock: the newest
+        self.time = 0.0  # [s] of path time
         self.period = ASSUMED_PERIOD  # [s] between states, averaged
-        self.stopped, self.stop_reason = False, ""
         self.clock_faults = 0
-        self.dropped, self.drop_reason = 0, ""  # motions refused or given up; not while stopped
-        self._newest_stamp = 0.0
+        self.dropped, self.drop_reason = 0, ""  # motions refused or given up
         self._periods_seen = 0
         self._stalls, self._halted = 0, False  # states without a newer stamp; too many of them
 
     @property
     def moving(self) -> bool:
+        """Whether the trajectory has yet to end."""
         return self.trajectory is not None and self.time < self.trajectory.end
 
-    def follow(self, trajectory: Trajectory) -> None:
-        """Raises InputError, and keeps to the present trajectory, if this one is not safe."""
-        if self.stopped:
-            raise InputError("the controller is stopped")
-        old = self.trajectory
-        try:
-            if old is None or self._halted:
-                raise InputError("the arm's state is late")
-            self.trajectory = splice(self._arm, old, trajectory, self.time)
-        except InputError as error:
-            self._drop(str(error))
-            raise
-        self.move = trajectory if is_whole_move(self._arm, old, trajectory, self.time) else None
-
-    def stop(self, reason: str = "") -> None:
-        """Brake, hold, and refuse trajectories for as long as `stopped` stays set."""
-        self.stopped, self.stop_reason = True, reason
-        self._brake()
-
-    def return_to(self, state: ArmState) -> None:
-        """Give up the trajectory, and hold the arm where it has got to."""
-        self.trajectory, self.move = stop_from(self._arm, state), None
-
-    def advance(self, state: ArmState) -> np.ndarray:
-        """Position, velocity and acceleration for this state, (3, n_joints)."""
-        elapsed = state.time - self._newest_stamp
-        gap = max(self.longest_gap, 5 * self.period)
-        if self.trajectory is None or abs(elapsed) > gap:
-            self.trajectory = self._restart(state)
-        elif elapsed <= 0.0:
-            self._stall()
-        else:
-            if self._halted:
-                self.trajectory = stop_from(self._arm, state)
-            else:
-                elapsed /= 1 + self._stalls
-            self.time = self._newest_stamp = state.time
-            self._stalls, self._halted = 0, False
-            self._periods_seen = min(self._periods_seen + 1, 50)
-            # The assumed period counts as a sample, so that a first burst cannot raise the gains.
-            self.period += (elapsed - self.period) / min(1 + self._periods_seen / 4, 10)
-        return self.trajectory.at(self.time)
-
     def at(self, time: float) -> np.ndarray:
-        """What will be desired then, if no other trajectory comes. A state must have come."""
+        """Position, velocity and acceleration at this path time, (3, n_joints)."""
         assert self.trajectory is not None
         return self.trajectory.at(time)
 
-    def _restart(self, state: ArmState) -> Trajectory:
-        self.clock_faults += self.trajectory is not None
-        if self.moving:
-            self._drop("the arm's states were away, or their clock jumped")
-        self.time = self._newest_stamp = state.time
-        self._stalls, self._halted, self.move = 0, False, None
-        return stop_from(self._arm, state)
+    def follow(self, trajectory: Trajectory) -> None:
+        """Join on a trajectory that is stamped on the arm's clock.
 
-    def _stall(self) -> None:
-        """A repeated or backward stamp. The arm is still live, so feedback must go on."""
+        Raises InputError, and keeps to the present trajectory, if this one is not safe.
+        """
+        old, join = self.trajectory, self.time + self.lead
+        try:
+            if old is None or self._halted:
+                raise InputError("the arm's state is late")
+            trajectory = trajectory.delayed(self.lead - self.clock.lag_at(self.stamp))
+            self._change_to(splice(self._arm, old, trajectory, join))
+        except InputError as error:
+            self.drop(str(error))
+            raise
+        self.move = trajectory if is_whole_move(self._arm, old, trajectory, join) else None
+
+    def brake(self, silence: float = 0.0) -> None:
+        """Come to rest along the path. The newest state is `silence` [s] old."""
+        self.move = None
+        start = self.time + (self.lead + silence) * self.clock.rate
+        if self.trajectory is not None and start < self.trajectory.end:
+            haste = 1 / min(max(self.clock.rate, 1 / MOST_HASTE), 1.0)
+            self._change_to(stop_along(self._arm, self.trajectory, start, haste))
+
+    def replace(self, trajectory: Trajectory) -> None:
+        """Give up the present trajectory for one that need not join it."""
+        self.trajectory, self.move = trajectory, None
+
+    def hold(self, position: np.ndarray) -> None:
+        """Give up the present trajectory, and rest here."""
+        self.replace(Trajectory.holding(self.time, position))
+
+    def drop(self, reason: str) -> None:
+        """Count a motion as refused or given up, so that its sender starts again from rest."""
+        self.dropped, self.drop_reason = self.dropped + 1, reason
+
+    def advance(self, stamp: float) -> Stamp:
+        """Move on to a state's stamp [s]. After a BREAK, the caller must place the trajectory."""
+        elapsed = stamp - self.stamp
+        has_jumped = abs(elapsed) > max(self._longest_gap, 5 * self.period)
+        if elapsed <= 0.0 and not has_jumped:
+            return Stamp.STALLED
+        kind = Stamp.BREAK if has_jumped or self._halted else Stamp.NEXT
+        if has_jumped:
+            self.clock_faults += self.trajectory is not None
+            if self.moving:
+                self.drop("the arm's states were away, or their clock jumped")
+            if self.trajectory is not None:  # a scaled clock does not lose time over a jump
+                self.clock = PathClock(stamp, self.clock.lag_at(self.stamp), self.clock.rate)
+        else:
+            self._periods_seen = min(self._periods_seen + 1, 50)
+            if not self._halted:
+                elapsed /= 1 + self._stalls
+            # The assumed period counts as a sample, so that a first burst cannot raise the gains.
+            self.period += (elapsed - self.period) / min(1 + self._periods_seen / 4, 10)
+        self.stamp, self.time = stamp, stamp - self.clock.lag_at(stamp)
+        self._stalls, self._halted = 0, False
+        return kind
+
+    def run_on(self) -> None:
+        """Count a stalled stamp as one period, for an arm that moves whatever its clock says.
+        If that goes on, brake."""
         self.time += self.period
         self._stalls += 1
         if not self._halted and self._stalls > max(2, LONGEST_STALL / self.period):
             self._halted = True
             self.clock_faults += 1
             if self.moving:
-                self._drop("the stamps of the arm's states stood still")
-            self._brake()
+                self.drop("the stamps of the arm's states stood still")
+            self.brake()
 
-    def _drop(self, reason: str) -> None:
-        self.dropped, self.drop_reason = self.dropped + 1, reason
-
-    def _brake(self) -> None:
-        self.move = None
-        if self.trajectory is not None:
-            self.trajectory = stop_along(self._arm, self.trajectory, self.time)
+    def _change_to(self, later: Trajectory) -> None:
+        assert self.trajectory is not None
+        is_later = later.start > self.time + 1e-6
+        self.trajectory = prepend(self.trajectory.after(self.time), later) if is_later else later

@@ -51,10 +51,18 @@ class ControllerSettings(Settings):
     )
     max_following_error: float = setting(
         0.15,
-        "A real arm or a servo is stopped once a joint is this far from its reference, beyond a "
-        "lag of 0.2 s; a tenth of it, in metres, for a sliding joint",
+        "The arm is stopped once a joint is this far from its reference, beyond a lag of 0.2 s, "
+        "and a resting position servo is released once it is moved by a fifth of this; a tenth "
+        "of it, in metres, for a sliding joint",
         unit="rad",
         low=0.001,
+    )
+    max_force: float | None = setting(
+        None,
+        "Under torque, the contact force at which the arm yields and stops; by default 30% of "
+        "what its weakest joint gives the tool at full reach",
+        unit="N",
+        low=0.1,
     )
 
     def __post_init__(self) -> None:

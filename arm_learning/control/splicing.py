@@ -1,5 +1,7 @@
 """Changing the reference without a jump: joining a new trajectory on, and stopping."""
 
+import math
+
 import numpy as np
 
 from arm_learning.arm.model import Arm
@@ -10,6 +12,9 @@ from arm_learning.settings import InputError
 STALE, PREMATURE = 1.0, 10.0  # [s] since a trajectory ended, and until it starts
 SPEED_SLACK, ACCELERATION_SLACK = 1.1, 1.3  # room for catching up with a late trajectory
 POSITION_SLACK = 1e-3  # [rad]
+ROUNDING = 1.005  # by which a plan at a limit may exceed it between its knots
+BRAKING_TICK = 0.02  # [s] between the knots of a stop
+BRAKING_RAMP = 0.08  # [s] over which braking builds up and ends, so that torque does not jump
 
 
 def splice(arm: Arm, old: Trajectory, new: Trajectory, now: float) -> Trajectory:
@@ -29,12 +34,22 @@ def splice(arm: Arm, old: Trajectory, new: Trajectory, now: float) -> Trajectory
         offsets = np.append(0.0, new.offsets + (new.start - join))
         new = Trajectory(join, offsets, np.concatenate([here[None], new.knots]))
     new = new.after(join)
+    rated_share = min(
+        limits.speed / most for limits, most in zip(arm.limits, arm.max_speed, strict=True)
+    )
+    if rated_share < SPEED_SLACK:  # the slack is for catching up, and no licence to pass the rating
+        _require_limits(arm, new, ROUNDING * rated_share)
     for patience in (1, 2, 4):
-        joined = _fade_into(arm, here, new, patience)
+        joined = fade_into(arm, here, new, patience)
         problem = limit_violation(arm, joined, SPEED_SLACK, ACCELERATION_SLACK)
         if not problem:
             return prepend(old.after(now), joined) if join > now else joined
     raise InputError(problem)
+
+
+def _require_limits(arm: Arm, trajectory: Trajectory, speed_slack: float) -> None:
+    if problem := limit_violation(arm, trajectory, speed_slack, math.inf):
+        raise InputError(problem)
 
 
 def is_whole_move(arm: Arm, old: Trajectory, new: Trajectory, now: float) -> bool:
@@ -44,7 +59,8 @@ def is_whole_move(arm: Arm, old: Trajectory, new: Trajectory, now: float) -> boo
     return len(new.offsets) > 1 and on_time and bool(np.abs(gap).max() < POSITION_SLACK)
 
 
-def _fade_into(arm: Arm, here: np.ndarray, new: Trajectory, patience: float) -> Trajectory:
+def fade_into(arm: Arm, here: np.ndarray, new: Trajectory, patience: float = 1.0) -> Trajectory:
+    """`new`, plus a quintic that starts at its difference from the knot `here` and ends at zero."""
     gap = here - new.knots[0]
     position, velocity, _ = np.abs(gap)
     if position.max() < 1e-5 and velocity.max() < 1e-3:
@@ -99,26 +115,48 @@ def first_violation(
     return 0.0, ""
 
 
-def stop_along(arm: Arm, trajectory: Trajectory, now: float) -> Trajectory:
+def stop_along(arm: Arm, trajectory: Trajectory, now: float, haste: float = 1.0) -> Trajectory:
     """Come to rest as soon as the limits allow, without leaving the path that was planned.
 
-    The trajectory's own time s slows from 1 to 0 by a smoothstep: s' = 1 - 3 u^2 + 2 u^3.
+    The trajectory's own time s runs at a pace p = s' that falls from 1 to 0 at the rate b = -p':
+
+        q' = v(s) p,    q'' = a(s) p^2 - v(s) b
+
+    b is the most that keeps |q''| within the limit, or within what the path itself takes where
+    that is more, so any motion can be stopped. A clock that runs slow needs `haste`, 1 / its rate.
     """
-    left = trajectory.after(now)
-    u = np.linspace(0.0, 1.0, 17)
-    duration = 0.1
-    while duration < left.offsets[-1]:
-        pace, braking = (1 - 3 * u**2 + 2 * u**3)[:, None], (6 * (u**2 - u) / duration)[:, None]
-        position, velocity, acceleration = left.sample(duration * (u - u**3 + u**4 / 2)).swapaxes(
-            0, 1
+    left, tick, ramp = trajectory.after(now), BRAKING_TICK / haste, BRAKING_RAMP / haste
+    progress, pace, braking = 0.0, 1.0, 0.0
+    offsets, knots = [0.0], [left.knots[0]]
+    while pace > 0.0:
+        if progress >= left.offsets[-1]:
+            return left
+        if pace <= braking * ramp / 2:  # the last piece, in which braking eases off
+            span, next_braking, next_pace = 2 * pace / braking, 0.0, 0.0
+        else:
+            ahead = left.at(now + progress + pace * tick)
+            most = _hardest_braking(ahead, pace - braking * tick, haste * arm.max_acceleration)
+            most = min(most, 1 / ramp)
+            span, next_braking = tick, min(most, braking + most * tick / ramp)
+            next_pace = pace - tick * (braking + next_braking) / 2
+        progress += span * (pace - span * (2 * braking + next_braking) / 6)
+        pace, braking = next_pace, next_braking
+        position, velocity, acceleration = left.at(now + progress)
+        offsets.append(offsets[-1] + span)
+        knots.append(
+            np.array([position, velocity * pace, acceleration * pace**2 - velocity * braking])
         )
-        knots = np.stack(
-            [position, velocity * pace, acceleration * pace**2 + velocity * braking], 1
-        )
-        if (np.abs(knots[:, 2]) <= 1.05 * arm.max_acceleration).all():
-            return Trajectory(now, duration * u, knots)
-        duration *= 1.3
-    return left
+    if offsets[-1] >= left.offsets[-1]:  # it was stopping anyway
+        return left
+    return Trajectory(now, np.array(offsets), np.array(knots))
+
+
+def _hardest_braking(knot: np.ndarray, pace: float, max_acceleration: np.ndarray) -> float:
+    """The largest b [1/s] with |a p^2 - v b| within each joint's limit."""
+    _, velocity, acceleration = knot
+    along = np.sign(velocity) * acceleration * pace**2
+    limit = np.maximum(max_acceleration, 1.05 * np.abs(along))
+    return float(np.min((limit + along) / np.maximum(np.abs(velocity), 1e-9)))
 
 
 def stop_from(arm: Arm, state: ArmState) -> Trajectory:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from arm_learning.arm.model import Arm
-from arm_learning.control.controller import Controller
 from arm_learning.control.learning.feedforward import learner_class
 from arm_learning.control.learning.model_file import KIND, restore_from, to_model
 from arm_learning.control.settings import LEARNERS
+from arm_learning.control.torque_controller import TorqueController
 from arm_learning.control.trajectory_controller import TrajectoryController
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
@@ -33,7 +33,7 @@ class LearnedModel:
         self.name = settings.feedforward or _default_learner(settings, loaded)
         self.controller = self._make_controller()
         self._learner = self.controller.learning.learner
-        self._blank = self._confirmed = self._candidate = self._learner.arrays()
+        self._blank = self._learner.arrays()
         if loaded is None:
             if settings.first_move_is_baseline:
                 self.controller.learning.withhold()
@@ -43,19 +43,21 @@ class LearnedModel:
                 "load: the model was learned in simulation, and would not fit a real arm"
             )
         restore_from(loaded, arm, self._learner, self._conditions())
-        self._confirmed = self._candidate = self._learner.arrays()
-        self.controller.learning.output.fade_in()
+        self.controller.learning.go_back_to(self._learner.arrays())
+        if sends_torque:
+            self.controller.learning.output.doubt()
 
     @property
     def learns_torque(self) -> bool:
         """Whether the learner must know the torque that the arm gets."""
         return self.name not in NEED_NO_TORQUE or (self.name == "ilc" and self._settings.published)
 
-    def _make_controller(self) -> Controller | TrajectoryController:
+    def _make_controller(self) -> TorqueController | TrajectoryController:
         settings, output = self._settings, self._settings.output_name
         parts = self._arm, settings, learner_class(self.name, settings.published), settings
         if output == "effort":
-            return Controller(*parts)
+            # An integral term would hide the very error that `track` is there to show and learn.
+            return TorqueController(*parts, integrates=not settings.first_move_is_baseline)
         if self.learns_torque and output == "trajectory":
             raise InputError(
                 f"feedforward {self.name}{' as published' * settings.published} learns torque, but "
@@ -72,21 +74,14 @@ class LearnedModel:
         return TrajectoryController(*parts, with_effort=with_effort, gains_known=known)
 
     def forget(self) -> None:
-        self.controller.learning.forget(self._blank)
-        self._confirmed = self._candidate = self._blank
-
-    def confirm(self) -> None:
-        """The arm still gets our commands, so all that was learned until the last call is sound."""
-        self._confirmed, self._candidate = self._candidate, self._learner.arrays()
-
-    def undo_unconfirmed(self) -> None:
-        """Some time since `confirm`, the arm ceased to get the torque that was learned from."""
-        self.controller.learning.forget(self._confirmed)
-        self._candidate = self._confirmed
+        """Fade out all that has been learned."""
+        self.controller.learning.go_back_to(self._blank)
 
     def to_save(self) -> SavedModel | None:
         """A copy of what has been learned, if anything has."""
         model = to_model(self._arm, self._learner, self._conditions())
+        if self.controller.is_touched:  # the latest may have been learned from an obstacle
+            model.arrays.update(self.controller.learning.confirmed)
         if all(np.array_equal(model.arrays[name], blank) for name, blank in self._blank.items()):
             return None
         model.metadata["conditions"]["simulated"] = self._settings.simulated

@@ -11,7 +11,6 @@ from arm_learning.arm.settings import SceneSettings
 from arm_learning.arm.shapes import MOST_OBSTACLES, Obstacle
 from arm_learning.control.controller import Controller
 from arm_learning.control.feedback import Feedback
-from arm_learning.control.trajectory_controller import TrajectoryController
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
 from arm_learning.experiments.gz_stack import GazeboStack
@@ -47,7 +46,7 @@ def make_scene(arm: Arm, settings: SceneSettings) -> Scene | None:
     return Scene(arm, settings.clearance, settings.floor, obstacles)
 
 
-def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller | TrajectoryController:
+def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller:
     return LearnedModel(arm, settings).controller
 
 

@@ -1,7 +1,6 @@
 """What the monitors of arm scenarios share: progress, markers and the run folder."""
 
 import contextlib
-import json
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,11 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from arm_learning.arm.state import ArmState, Stillness
 from arm_learning.experiments.arm_settings import ArmRunSettings
-from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.nodes import markers
 from arm_learning.nodes.arm_node import GONE, STATES, ArmNode
 from arm_learning.nodes.base import NEWEST
 from arm_learning.progress import Progress
+from arm_learning.runtime.status import ControllerStatus, LearningStatus
 from arm_learning.storage import make_run_folder, write_settings
 
 
@@ -59,8 +58,8 @@ class ArmMonitor(ArmNode):
 
     def on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
         if role == "controller":
-            self.learning = LearningStatus.from_text(values)
-            self._columns = json.loads(values["columns"]) if "columns" in values else None
+            status = ControllerStatus.from_text(phase, values)
+            self.learning, self._columns = status.learning, status.columns
 
     def _on_command(self, message: Float64MultiArray) -> None:
         if len(message.data) == self.arm.n_joints:

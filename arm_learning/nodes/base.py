@@ -99,7 +99,8 @@ class ScenarioNode(Node):
             self._status_publisher.publish(self._report(self.role, phase, values))
 
     def subscribe_status(self, callback: Callable[[str, str, dict[str, str]], None]) -> None:
-        """Calls `callback(role, phase, values)` with each node's status, the present one first."""
+        """Calls `callback(role, phase, values)` with each node's status, the present one first.
+        `ControllerStatus.from_text` reads the controller's."""
 
         def unpack(message: DiagnosticArray) -> None:
             for status in message.status:

@@ -1,20 +1,20 @@
 """Taking an arm over, keeping watch on that, and handing it back."""
 
 import time
-from typing import Any
 
 import numpy as np
 
 from arm_learning.arm.command import Command
-from arm_learning.arm.state import ArmState, Stillness
+from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
+from arm_learning.control.authority import Mode
 from arm_learning.control.commands import next_window
 from arm_learning.control.trajectory_controller import TrajectoryController
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.findings import ControllerInfo, clock_problem, controller_problems
 from arm_learning.experiments.learned_model import LearnedModel
 from arm_learning.nodes.arm_node import ArmNode
-from arm_learning.nodes.outputs import EffortOutput, TrajectoryOutput
+from arm_learning.nodes.outputs import EffortOutput, ServoReports, TrajectoryOutput
 from arm_learning.nodes.rivals import Rivals
 from arm_learning.nodes.ros2_control import Ros2Control, Waiting, short_name
 from arm_learning.settings import InputError
@@ -23,92 +23,120 @@ DISCOVERY = 1.0  # [s] to hear of other publishers, before becoming one
 ANNOUNCEMENT = 3.5  # [s]: a Fast DDS process whose greeting was missed repeats it every 3 s
 LONGEST_DOUBT = 5.0  # [s] for one of them to show who it is
 WATCH_PERIOD = 0.25  # [s]
+REPORT_PERIOD = 0.01  # [s] between readings of a servo's report, unless a command is on its way
 RUN_IN = 0.15  # [s] of the arm's clock for which a hold streams before its controller is switched
 
 
 class Connection:
-    """`output` is None until commands may go out. The procedures yield what they wait for."""
+    """Asks ROS and ros2_control who has the arm, and tells the controller, which decides.
+
+    `output` is None until commands may go out. The procedures yield what they wait for.
+    """
 
     def __init__(self, node: ArmNode, settings: ArmRunSettings, model: LearnedModel):
         self._node, self._arm, self._settings, self._model = node, node.arm, settings, model
-        self._controller, self._reference = model.controller, model.controller.reference
+        self._controller = model.controller
         self.rivals = Rivals(node, settings.command_topic)
         self._stack = Ros2Control(node, settings.controller_manager)
         self._switches = settings.uses_ros2_control and self._stack.can_switch
         self._name = short_name(settings.arm_controller)
         self.output: EffortOutput | TrajectoryOutput | None = None
+        self.columns: list[int] | None = None  # of each joint in a torque command
         self.state: ArmState | None = None
         self.alone = settings.in_lock_step  # no rival was there at the start
-        self.in_charge = True  # false while our commands are being discarded
-        self.obeyed = settings.in_lock_step  # the arm gets our commands alone, so we may learn
         self.switching = False
-        self.status: dict[str, Any] = {"instance": self.rivals.instance}
-        self._created, self._stillness = time.monotonic(), Stillness()
+        self._created = time.monotonic()
+        self._reports: ServoReports | None = None
+        self._reported = -np.inf  # [s] on the arm's clock
         self._holders: list[str] = []  # to hand the arm back to
         self._holder: tuple[TrajectoryOutput, bool] | None = None  # and whether it takes effort
-        self._parting: tuple[np.ndarray, np.ndarray] | None = None  # the pose and torque left
+        self._parting: tuple[np.ndarray, np.ndarray] | None = None  # the position and torque left
         if settings.in_lock_step:
             self._open(self._arm.joint_names)
+        else:
+            self._controller.await_link()
 
-    def on_state(self, state: ArmState) -> None:
-        """Call it after any command has gone out."""
-        self.state = state
-        self._stillness.update(state)
-        if self.switching and isinstance(self._controller, TrajectoryController):
-            self._controller.renew()  # an inactive controller discards what it is sent
-        if self._parting is not None:
-            self._send_hold(state.time, *self._parting)
+    @property
+    def can_hand_back(self) -> bool:
+        """Whether another controller can hold the arm in place of our raw torque."""
+        return bool(self._holders)
+
+    def before_step(self, state: ArmState) -> None:
+        """Pass a servo's newest report on."""
+        self.state, controller = state, self._controller
+        if self._reports is None or not isinstance(controller, TrajectoryController):
+            return
+        if self.switching:
+            controller.renew()  # an inactive controller discards what it is sent
+        if controller.gate.awaits_report or abs(state.time - self._reported) >= REPORT_PERIOD:
+            self._reported = state.time
+            if (report := self._reports.take()) is not None:
+                controller.hear_servo(report)
+
+    def send(self) -> None:
+        """Publish the controller's command: the only way by which one leaves."""
+        if self.output is not None and self._controller.state is not None:
+            self.output.send(self._controller.command)
+            if self._parting is not None:
+                self._send_hold(self._controller.state.time, *self._parting)
 
     def connect(self) -> Waiting[None]:
         """Raises InputError if the arm must not be driven."""
+        controller = self._controller
         while self.state is None:
             yield ""  # the node says so
-        yield from self._require_no_rival()
+        if not self._settings.in_lock_step:
+            yield from self._require_no_rival()
         joints = self._arm.joint_names
         if self._settings.uses_ros2_control:
-            controller = yield from self._stack.inspect(self._settings.arm_controller)
-            self._accept(controller, self.state)
-            joints, self.in_charge = controller.joints, controller.state == "active"
-            # Raw torque that is already active has nothing holding the arm up: do not wait.
-            is_held = self._settings.output_name != "effort" or not self.in_charge
-            while is_held and not self._stillness.still:
-                yield "the arm to come to rest"
+            theirs = yield from self._stack.inspect(self._settings.arm_controller)
+            self._accept(theirs, self.state)
+            joints = theirs.joints
+            controller.set_heard(theirs.state == "active")
         output = self.output or self._open(joints)
-        while self._reference.trajectory is None or not output.publisher.get_subscription_count():
+        while not output.publisher.get_subscription_count():
             yield f"a subscriber to {output.publisher.topic_name}"
         if self._switches:
             yield from self._take_over()
-        self.obeyed = True
+        controller.connected()
 
-    def watch(self) -> Waiting[str]:
-        """Returns what is wrong now, or ""."""
-        yield from _pause(WATCH_PERIOD)
-        problem = self.rivals.problem()
-        if self._switches and not problem:
-            ours = (yield from self._stack.controllers()).get(self._name)
-            self.in_charge = ours is not None and ours.state == "active"
-        if not (problem or self.in_charge):
-            problem = f"{self._name} is no longer active"
-        if not problem:
-            self._model.confirm()
-        elif self.obeyed:
-            self._model.undo_unconfirmed()
-        self.obeyed = not problem
-        return problem
+    def watch(self) -> Waiting[None]:
+        """For ever: stop if there is a rival, or if the arm's controller is deactivated."""
+        while True:
+            awaited = "the arm to come to rest" if self._controller.mode is Mode.CONNECTING else ""
+            yield from _pause(WATCH_PERIOD, awaited)
+            yield from self._check_link()
 
     def hand_back(self) -> Waiting[None]:
-        """Raw torque would repeat for ever, so leave the arm to a controller that holds it."""
-        if self._settings.output_name != "effort" or self._settings.in_lock_step:
+        """Raw torque would repeat for ever, so leave the resting arm to a controller that holds it."""
+        controller = self._controller
+        if controller.state is None or not controller.heard:
             return
-        if not (self.output and self.state and self.in_charge):
-            return
-        if not self._holders:
-            self._node.get_logger().warning("no controller holds the arm: the last torque repeats")
-            return
-        self._parting = self.state.position, self._controller.torque
-        yield from self._stack.switch(self._holders, [self._name])
-        yield from _pause(0.2)
+        self._parting, self.switching = (controller.state.position, controller.torque), True
+        try:
+            yield from self._stack.switch(self._holders, [self._name])
+            controller.set_heard(False)
+            yield from _pause(0.2)
+        finally:
+            self._parting, self.switching = None, False
         self._node.get_logger().info(f"{', '.join(self._holders)} now holds the arm")
+
+    def _check_link(self) -> Waiting[None]:
+        controller = self._controller
+        if self._switches:
+            loaded = yield from self._stack.controllers()
+            is_active = self._name in loaded and loaded[self._name].state == "active"
+            if controller.heard and not is_active:
+                controller.disturbed(f"{self._name} is no longer active")
+            if not is_active and (others := self._drivers(loaded)):
+                controller.release(f"{', '.join(others)} has the arm")
+            controller.set_heard(is_active)
+        if controller.mode is not Mode.RELEASED and (problem := self.rivals.problem()):
+            controller.disturbed(problem)
+
+    def _drivers(self, loaded: dict[str, ControllerInfo]) -> list[str]:
+        """The other controllers that have any of the arm's joints."""
+        return [k for k, each in loaded.items() if k != self._name and each.drives(self._arm)]
 
     def _require_no_rival(self) -> Waiting[None]:
         # Without ros2_control, nothing holds an arm up while its raw torque is kept waiting.
@@ -127,11 +155,13 @@ class Connection:
         node, settings, names = self._node, self._settings, self._arm.joint_names
         if settings.output_name == "effort":
             self.output = EffortOutput(node, settings.command_topic, [*map(names.index, joints)])
-            self.status["columns"] = [*map(joints.index, names)]
+            self.columns = [*map(joints.index, names)]
         else:
             self.output = TrajectoryOutput(
                 node, settings.command_topic, names, settings.in_lock_step
             )
+            if not settings.in_lock_step:
+                self._reports = ServoReports(node, settings.arm_controller, names)
         return self.output
 
     def _accept(self, controller: ControllerInfo, state: ArmState) -> None:
@@ -148,20 +178,28 @@ class Connection:
 
     def _take_over(self) -> Waiting[None]:
         loaded = yield from self._stack.controllers()
-        others = [k for k, each in loaded.items() if k != self._name and each.drives(self._arm)]
-        if self._settings.output_name == "effort" and not self._holders:
+        controller, others = self._controller, self._drivers(loaded)
+        is_raw = self._settings.output_name == "effort"
+        if is_raw and not self._holders:
             spare = short_name(self._settings.trajectory_controller)
-            is_ready = spare in loaded and loaded[spare].state == "inactive"
-            yield from self._prepare_holders(others or [spare] * is_ready)
-        if self.in_charge:
+            if others:
+                yield from self._prepare_holders(others)
+            elif spare in loaded and loaded[spare].state == "inactive":
+                yield from self._prepare_holders([spare])
+        if controller.heard:
             return
-        began = self._reference.time
-        while abs(self._reference.time - began) < RUN_IN:
+        while not (controller.holds_the_arm and controller.is_resting):
+            yield "the arm to come to rest"
+        began = controller.reference.stamp
+        while abs(controller.reference.stamp - began) < RUN_IN:
             yield "the arm's clock to run"
+        if controller.mode is not Mode.CONNECTING:  # it has been stopped meanwhile
+            return
         self.switching = True
         try:
+            controller.set_heard(is_raw)  # raw torque must hold the arm from the first cycle
             yield from self._stack.switch([self._name], others)
-            self.in_charge = True
+            controller.set_heard(True)
             yield from _pause(0.1)
         finally:
             self.switching = False
@@ -184,7 +222,7 @@ class Connection:
             output.send(Command(hold, np.array([torque, torque]) if takes_effort else None))
 
 
-def _pause(seconds: float) -> Waiting[None]:
+def _pause(seconds: float, awaited: str = "") -> Waiting[None]:
     end = time.monotonic() + seconds
     while time.monotonic() < end:
-        yield ""
+        yield awaited

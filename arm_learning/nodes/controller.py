@@ -1,32 +1,35 @@
 """The controller node: one step for each joint state, and the services that steer it."""
 
+import dataclasses
+import itertools
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from trajectory_msgs.msg import JointTrajectory
 
 from arm_learning.arm.state import ArmState
-from arm_learning.control.following import FollowingGuard
+from arm_learning.control.authority import Mode
+from arm_learning.control.torque_controller import TorqueController
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.findings import description_findings
 from arm_learning.experiments.learned_model import LearnedModel
-from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.experiments.model_keeper import FORGOTTEN_FILE, ModelKeeper
 from arm_learning.nodes.arm_node import GONE, STATES, ArmNode
 from arm_learning.nodes.base import PATIENCE
 from arm_learning.nodes.connection import Connection
 from arm_learning.nodes.messages import trajectory_from_message
 from arm_learning.nodes.ros2_control import Waiting
+from arm_learning.runtime.status import ControllerStatus, LearningStatus
 from arm_learning.settings import InputError
 
-SETTLING = 0.3  # [s] of holding before exit, so that the last torque is the one that holds
+SETTLING = 0.3  # [s] of holding before a hand-over, so that the last torque is the one that holds
 NEWS_PERIOD = 0.25  # [s] between statuses that differ only in what has been identified
-CONNECTING = "connecting"
 
 
 class ControllerNode(ArmNode):
-    """Its phase is "active", or "stopped" with a reason; then it holds, and takes no reference."""
+    """Its phase on `status` is the controller's `Mode`."""
 
     def __init__(self, name: str, settings: ArmRunSettings):
         super().__init__(name, settings)
@@ -36,57 +39,51 @@ class ControllerNode(ArmNode):
         self._learning, self._learning_told = LearningStatus(), 0.0
         self._reference = self._controller.reference
         self._connection = Connection(self, settings, self._model)
-        self._guard = FollowingGuard(self.arm, settings.max_following_error)
         # Raw torque to an arm that runs on by itself: no step may be late.
         self._must_keep_up = settings.output_name == "effort" and not settings.in_lock_step
         self._has_run = settings.in_lock_step
-        self._procedure, self._awaiting = self._watch(), ("", 0.0)
+        self._procedure, self._awaiting = self._connect(), ("", 0.0)
         if not settings.in_lock_step:
-            self._reference.stop(CONNECTING)
-            self._procedure = self._connect()
             for finding in description_findings(self.arm, settings):
                 self.get_logger().warning(finding.text)
         self.create_subscription(JointTrajectory, "reference", self._on_reference, 1)
-        for service in (self._stop, self._resume, self._save, self._forget):
+        for service in (self._stop, self._release, self._resume, self._save, self._forget):
             self.offer(service.__name__.lstrip("_"), service)
         self._overruns, self._slowest_step = 0, 0.0
-        self._last_moving = 0.0  # [s] on the arm's clock
-        self._left, self._reason_told = False, ""
+        self._left = False
+        self._told = self._controller.mode, ""
 
     def on_state(self, state: ArmState) -> None:
         began, connection, controller = time.perf_counter(), self._connection, self._controller
+        age = time.time() - state.time
+        connection.before_step(state)
         if connection.output is not None:
             controller.step(state)
-            connection.output.send(controller.command)
-            controller.learn(connection.obeyed)
-        connection.on_state(state)
+            connection.send()
+            controller.digest()
+        if self._must_keep_up and isinstance(controller, TorqueController):
+            controller.delay_meter.hear_age(age)
         took = time.perf_counter() - began
         self._slowest_step = max(self._slowest_step, took)
         self._overruns += took > self._reference.period
 
+    def on_no_data(self, stamp: float, problem: str) -> None:
+        self._controller.miss(stamp, problem)
+        self._connection.send()
+
     def _on_reference(self, message: JointTrajectory) -> None:
-        reference = self._reference
-        if reference.trajectory is None or self.stopping_since is not None:
+        if self._controller.state is None or self.stopping_since is not None:
             return
         try:
-            now = reference.time
-            reference.follow(trajectory_from_message(message, self.arm.joint_names, now))
+            now = self._reference.stamp
+            self._controller.follow(trajectory_from_message(message, self.arm.joint_names, now))
         except InputError as error:
-            if reference.stop_reason != CONNECTING:
+            if self._controller.mode is not Mode.CONNECTING:
                 self.warn_rarely("reference", f"refused a reference: {error}")
 
     def on_tick(self) -> None:
-        reference, connection = self._reference, self._connection
-        if reference.moving:
-            self._last_moving = reference.time
         self._go_on()
-        is_ignored = not (connection.in_charge or connection.switching)
-        if is_ignored and connection.state and reference.trajectory:
-            reference.return_to(connection.state)  # so that an activation finds no error to undo
-        if self._must_keep_up and not reference.stopped:
-            desired, error = reference.at(reference.time), self._controller.error
-            self._halt(self._guard.problem(reference.time, error, desired[1]))
-        if connection.alone and connection.state:
+        if self._connection.alone and self._connection.state:
             self._report_status()
         if failure := self._keeper.save_if_due():
             self.warn_rarely("save", f"cannot save the model: {failure}")
@@ -99,6 +96,16 @@ class ControllerNode(ArmNode):
         elif awaited and time.monotonic() - self._awaiting[1] > PATIENCE:
             self.warn_rarely("procedure", f"waiting for {awaited}")
 
+    def _begin(self, procedure: Iterator[str]) -> None:
+        """Replace the present procedure, once any switch of controllers that it makes is done."""
+
+        def after_switching(present: Waiting[None]) -> Waiting[None]:
+            while self._connection.switching:
+                yield next(present, "")
+            yield from procedure
+
+        self._procedure = after_switching(self._procedure)
+
     def _connect(self) -> Waiting[None]:
         try:
             yield from self._connection.connect()
@@ -106,38 +113,46 @@ class ControllerNode(ArmNode):
             if not self._has_run:
                 self.refuse(error)
                 return
-            self._reference.stop_reason = str(error)
-        yield ""  # the others are to see "stopped" first, and drop any plan
+            self._controller.disturbed(str(error))
         self._has_run = True
-        if self._reference.stop_reason == CONNECTING:
-            self._reference.stopped, self._reference.stop_reason = False, ""
-        yield from self._watch()
+        yield from self._connection.watch()
 
-    def _watch(self) -> Waiting[None]:
-        while True:
-            self._halt((yield from self._connection.watch()))
-
-    def _halt(self, problem: str) -> None:
-        if problem and not self._reference.stopped:
-            self._reference.stop(problem)
+    def _hand_back(self) -> Waiting[None]:
+        """Wait for the arm to settle, and leave it to another controller if there is one."""
+        controller, reference = self._controller, self._reference
+        last_moving = reference.time
+        while controller.heard and controller.holds_the_arm:
+            last_moving = reference.time if reference.moving else last_moving
+            if abs(reference.time - last_moving) > SETTLING:
+                break
+            yield ""
+        if not self._connection.can_hand_back:
+            return
+        try:
+            yield from self._connection.hand_back()
+        except InputError as error:
+            self._controller.disturbed(f"no other controller has taken the arm: {error}")
 
     def _report_status(self) -> None:
-        reference, values = self._reference, dict(self._connection.status)
         self._review_learning()
-        if reference.stop_reason:
-            values["reason"] = reason = reference.stop_reason
-            if reason not in (CONNECTING, self._reason_told):
-                self.get_logger().warning(f"stopped: {reason}. Call the service resume to go on")
-        self._reason_told = reference.stop_reason
-        if reference.dropped:
-            values |= {"dropped": reference.dropped, "drop_reason": reference.drop_reason}
-        phase = "stopped" if reference.stopped else "active"
-        self.set_status(phase, **self._learning.values(), **values)
+        status = ControllerStatus.of(self._controller, self._learning)
+        connection, news = self._connection, (status.mode, status.reason)
+        if status.reason and news != self._told and self.stopping_since is None:
+            self.get_logger().warning(
+                f"{status.mode.value}: {status.reason}. Call the service resume to go on"
+            )
+        self._told = news
+        status = dataclasses.replace(
+            status, instance=connection.rivals.instance, columns=connection.columns
+        )
+        self.set_status(status.mode.value, **status.values())
 
     def _review_learning(self) -> None:
         learning, told = self._controller.learning, self._learning
         if learning.paused:
             self.warn_rarely("paused", f"learning is paused: {learning.paused}")
+        if learning.disagreement:
+            self.warn_rarely("model", f"the learned model is not applied: {learning.disagreement}")
         if learning.rollbacks > told.rollbacks:
             self.get_logger().warning(
                 f"learning went back to its best state: {learning.rollback_reason}"
@@ -148,22 +163,44 @@ class ControllerNode(ArmNode):
             self._learning = LearningStatus.of(self._model.name, learning)
             self._learning_told = time.monotonic()
 
+    def _brake(self, reason: str) -> None:
+        silence = 0.0 if self._settings.in_lock_step else self.silence(STATES)
+        self._controller.stop(reason, silence)
+        self._send_to_servo()
+
+    def _send_to_servo(self) -> None:
+        """Without waiting for a state, which may never come. Our own plant sends one for certain."""
+        if not (self._settings.in_lock_step or self._settings.output_name == "effort"):
+            self._connection.send()
+
     def _stop(self) -> str:
-        self._reference.stop("the service stop was called")
+        self._brake("the service stop was called")
         return "the arm brakes along its path, and holds"
 
+    def _release(self) -> str:
+        controller, reason = self._controller, "the service release was called"
+        if controller.mode is Mode.RELEASED:
+            return "it was released already"
+        self._brake(reason)
+        is_raw = self._settings.output_name == "effort" and controller.heard
+        if is_raw and not self._connection.can_hand_back:
+            raise InputError(
+                "no other controller can hold the arm, so it is stopped, and we go on holding it"
+            )
+        controller.release(reason)
+        if is_raw and self.stopping_since is None:
+            self._begin(itertools.chain(self._hand_back(), self._connection.watch()))
+        return "the arm brakes along its path, and is then left to others until resume"
+
     def _resume(self) -> str:
-        reference, connection = self._reference, self._connection
         if self.stopping_since is not None:
             raise InputError("the controller is shutting down")
-        if problem := connection.rivals.problem():
+        if problem := self._connection.rivals.problem():
             raise InputError(problem)
-        if not reference.stopped or reference.stop_reason == CONNECTING:
+        if self._controller.mode in (Mode.ACTIVE, Mode.CONNECTING):
             return "it was not stopped"
-        left_behind = np.abs(self._controller.error).max() > self._settings.max_following_error / 3
-        if connection.state and left_behind and not reference.moving:
-            reference.return_to(connection.state)
-        reference.stop_reason, self._procedure = CONNECTING, self._connect()
+        self._controller.resume()
+        self._begin(self._connect())
         return "going on from where the arm is"
 
     def _save(self) -> str:
@@ -180,19 +217,14 @@ class ControllerNode(ArmNode):
         return f"learning starts anew; what was learned stays in the run's {FORGOTTEN_FILE}"
 
     def on_stop(self) -> None:
-        self._reference.stop()
-        self._procedure = self._leave(self._procedure)
+        if self._controller.mode is not Mode.RELEASED:
+            self._brake("the controller is shutting down")
+        self._begin(self._leave())
 
-    def _leave(self, present: Waiting[None]) -> Waiting[None]:
-        while self._connection.switching:
-            yield next(present, "")
-        reference = self._reference
-        while reference.trajectory and reference.time - self._last_moving <= SETTLING:
-            yield ""
-        try:
-            yield from self._connection.hand_back()
-        except InputError as error:
-            self.get_logger().error(f"the last torque repeats: {error}")
+    def _leave(self) -> Waiting[None]:
+        yield from self._hand_back()
+        if self._must_keep_up and self._controller.heard and self._controller.holds_the_arm:
+            self.get_logger().warning("no controller holds the arm: the last torque repeats")
         self._left = True
 
     def is_settled(self) -> bool:

@@ -18,6 +18,7 @@ from arm_learning.nodes.messages import doubles, trajectory_message
 from arm_learning.nodes.observations import OBSERVED, subscribe_observations
 from arm_learning.nodes.obstacles import ObstacleTopic
 from arm_learning.nodes.poses import estimate_message
+from arm_learning.runtime.status import ControllerStatus
 from arm_learning.storage import make_run_folder
 
 
@@ -26,8 +27,7 @@ class PlannerNode(ArmNode):
         super().__init__(name, settings)
         self._settings = settings
         self.set_status("preparing")
-        self._ready = self._halted = False
-        self._dropped = ""  # the controller's count, as last heard
+        self._ready = False
         self._reference = self.create_publisher(JointTrajectory, "reference", 1)
         self._estimate = self.create_publisher(PoseWithCovarianceStamped, "target/estimate", 10)
         self._probabilities = self.create_publisher(Float64MultiArray, "automata/probabilities", 10)
@@ -69,15 +69,10 @@ class PlannerNode(ArmNode):
 
     def _on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
         if role == "controller":
-            self._halted = phase == "stopped"
-            dropped, self._dropped = self._dropped, values.get("dropped", "")
-            if self._halted:
-                self._planner.restart()
-            elif self._dropped not in ("", dropped):
-                self._planner.dropped(values["drop_reason"])
+            self._planner.hear(ControllerStatus.from_text(phase, values).reference)
 
     def on_state(self, state: ArmState) -> None:
-        if not self._ready or self._halted:
+        if not self._ready:
             return
         self._frames.catch_up()
         if (obstacles := self._obstacles.take_if_changed()) is not None:

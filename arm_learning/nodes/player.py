@@ -5,13 +5,13 @@ import time
 from trajectory_msgs.msg import JointTrajectory
 
 from arm_learning.arm.state import ArmState
-from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.experiments.track.collisions import track_scene
 from arm_learning.experiments.track.moves import make_moves
 from arm_learning.experiments.track.player import Player
 from arm_learning.experiments.track.scenario import TrackSettings
 from arm_learning.nodes.arm_node import ArmNode
 from arm_learning.nodes.messages import trajectory_message
+from arm_learning.runtime.status import ControllerStatus, LearningStatus
 from arm_learning.settings import InputError
 
 LONGEST_WAIT = 30.0  # [s] for a monitor of ours, before moving without one
@@ -28,20 +28,17 @@ class PlayerNode(ArmNode):
         self._reference = self.create_publisher(JointTrajectory, "reference", 1)
         self._controller = LearningStatus()
         self._created, self._watched, self._playing = time.monotonic(), False, False
-        self._active, self._dropped = False, ""
         self.subscribe_status(self._on_status)
 
     def _on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
         self._watched |= role == "track_monitor"
         if role == "controller":
-            self._active = phase == "active"
-            self._controller = LearningStatus.from_text(values)
-            dropped, self._dropped = self._dropped, values.get("dropped", "")
-            if not self._active or dropped != self._dropped:
-                self._player.interrupt()
+            status = ControllerStatus.from_text(phase, values)
+            self._controller = status.learning
+            self._player.hear(status.reference)
 
     def on_state(self, state: ArmState) -> None:
-        if self._playing and self._active and self.stopping_since is None:
+        if self._playing and self.stopping_since is None:
             controller = self._controller
             try:
                 trajectory = self._player.next(state, controller.moves, controller.idle_since_s)

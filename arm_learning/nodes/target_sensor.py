@@ -7,6 +7,7 @@ import pinocchio as pin
 from geometry_msgs.msg import PointStamped, PoseStamped
 
 from arm_learning.arm.state import ArmState
+from arm_learning.control.authority import Mode
 from arm_learning.experiments.reach.parts import make_sensor
 from arm_learning.experiments.reach.scenario import ReachSettings
 from arm_learning.nodes.arm_node import ArmNode
@@ -37,7 +38,7 @@ class TargetSensorNode(ArmNode):
 
     def _on_status(self, role: str, phase: str, _: dict[str, str]) -> None:
         if role == "controller":
-            self._arm_is_held = phase == "stopped"
+            self._arm_is_held = Mode(phase) is not Mode.ACTIVE
         if role in self._ready:
             self._ready[role] = phase != "preparing"
             self._planner_is_there |= role == "planner"

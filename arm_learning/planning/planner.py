@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from arm_learning.arm.command import ReferenceStatus
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.arm.shapes import Obstacle
@@ -48,7 +49,8 @@ class Planner:
         self.estimator, self._orientations = TargetEstimator(), OrientationEstimator()
         self._stillness = Stillness()
         self._router: Router | None = None
-        self._now: float | None = None
+        self._controller = ReferenceStatus()
+        self._now: float | None = None  # [s] on the arm's clock
         self._sent = math.inf  # [s] when a trajectory last went out
         self._strays, self._strayed_for = 0, np.zeros(3)  # failed tries, and at which target
         self._dropped, self._dropped_at = "", -math.inf  # why, and when [s]
@@ -73,7 +75,8 @@ class Planner:
     def is_moving(self) -> bool:
         if self._router is None or self._now is None:
             return False
-        return self._router.is_busy or self._now < self._router.smoother.trajectory.end
+        path_time = self._now - self._controller.clock.lag_at(self._now)
+        return self._router.is_busy or path_time < self._router.smoother.trajectory.end
 
     @property
     def phase(self) -> str:
@@ -112,6 +115,16 @@ class Planner:
             if self._router is not None:
                 self._router.scene_changed()
 
+    def hear(self, controller: ReferenceStatus) -> None:
+        """Take the controller's status. A stop or a release voids the goal, and all that was seen
+        before the arm was ours again."""
+        before, self._controller = self._controller, controller
+        was_interrupted = controller.interruptions != before.interruptions
+        if was_interrupted or controller.accepting != before.accepting:
+            self.forget()
+        elif controller.dropped > before.dropped:
+            self.dropped(controller.drop_reason)
+
     def restart(self) -> None:
         """Drop the plan, and start again from wherever the arm next rests."""
         self._router, self._sent, self._strays, self._unsent = None, math.inf, 0, None
@@ -135,8 +148,15 @@ class Planner:
             self.forget()
         self._now = state.time
         still = self._stillness.update(state)
+        if not self._controller.accepting:
+            return None
+        lag = self._controller.clock.lag_at(state.time)
+        trajectory = self._plan_in_path_time(state._replace(time=state.time - lag), still)
+        return trajectory and trajectory.delayed(lag)
+
+    def _plan_in_path_time(self, state: ArmState, still: bool) -> Trajectory | None:
         if self._router is None:
-            if still and abs(state.time - self._dropped_at) >= RETRY:
+            if still and abs((self._now or 0.0) - self._dropped_at) >= RETRY:
                 self._router = Router(self._arm, self.scene, state, self._rng)
             return None
         if self._unsent is not None:

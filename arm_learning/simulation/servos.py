@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from arm_learning.arm.command import Command
+from arm_learning.arm.command import Command, ServoReport
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
+from arm_learning.arm.trajectory import Trajectory
 from arm_learning.arm.urdf import add_ball_inertia, linked
 from arm_learning.simulation.plant import Plant
 from arm_learning.simulation.settings import PlantSettings
@@ -19,20 +20,68 @@ STRONG = 1e6  # [N m]
 TorqueLaw = Callable[[np.ndarray, np.ndarray, np.ndarray, float], np.ndarray]
 
 
+class TrajectoryPlayback:
+    """What joint_trajectory_controller does with its trajectories, whoever sends them.
+
+    A new one replaces the last with no blending, and is sampled at the present time. From there its
+    clock runs at `scaling` times the arm's. The last point is held, its effort included.
+    """
+
+    def __init__(self, state: ArmState):
+        self.scaling = 1.0
+        self._last_given: Command | None = None
+        self.hold(state)
+
+    def hold(self, state: ArmState) -> None:
+        """As on activation: rest at the measured position, with no feed-forward."""
+        self.receive(Command(Trajectory.holding(state.time - 1e-3, state.position)))
+
+    def receive(self, command: Command) -> None:
+        """A message or an action goal."""
+        self._command = command
+        self._time: float | None = None  # [s] on its own clock, once it has been sampled
+
+    def receive_once(self, command: Command | None) -> None:
+        """A command that stands from state to state is one message."""
+        if command is not None and command is not self._last_given:
+            self._last_given = command
+            self.receive(command)
+
+    def update(self, time: float, period: float) -> None:
+        """Begin the control cycle at `time` [s] on the arm's clock."""
+        self._time = time if self._time is None else self._time + self.scaling * period
+        motion = self._command.motion
+        position, velocity, _ = motion.at(self._time)
+        where = motion.start, self._time - motion.start, self.scaling
+        self.report = ServoReport(time, *where, position, bool(velocity.any()))
+
+    def desired(self, ahead: float = 0.0) -> np.ndarray:
+        """Position, velocity and acceleration, `ahead` [s] of this cycle: (3, n_joints)."""
+        assert self._time is not None
+        return self._command.motion.at(self._time + ahead)
+
+    def effort(self) -> np.ndarray | float:
+        """The feed-forward of this cycle [N m]."""
+        assert self._time is not None
+        return 0.0 if self._command.effort is None else self._command.effort_at(self._time)
+
+
 class EffortServo(Plant):
     """tau = the command's effort + feedback(q, e, e', period), once for each state."""
 
     def __init__(self, feedback: TorqueLaw, *plant: Any):
         super().__init__(*plant)
-        self._feedback = feedback
+        self._feedback, self.playback = feedback, TrajectoryPlayback(self.state)
 
-    def step(self, command: Command) -> ArmState:
+    def step(self, command: Command | None) -> ArmState:
         time, position, velocity, _ = self.state
-        desired = command.motion.at(time)
+        self.playback.receive_once(command)
+        self.playback.update(time, self.period)
+        desired = self.playback.desired()
         feedback = self._feedback(
             position, desired[0] - position, desired[1] - velocity, self.period
         )
-        return super().step(command.effort_at(time) + feedback)
+        return super().step(self.playback.effort() + feedback)
 
 
 class PositionServo(Plant):
@@ -46,12 +95,12 @@ class PositionServo(Plant):
         )
         settings = dataclasses.replace(settings, friction=(), damping=(), **unloaded)
         super().__init__(stand_in(arm), settings, rng, engine)
-        self._start = self.engine.position.copy()
+        self.playback = TrajectoryPlayback(self.state)
 
     def step(self, command: Command | None) -> ArmState:
-        if command is None:
-            return super().step(self._start)
-        return super().step(command.motion.at(self.state.time + self.period)[0])
+        self.playback.receive_once(command)
+        self.playback.update(self.state.time, self.period)
+        return super().step(self.playback.desired(self.period)[0])
 
     def _drive(self, torque: np.ndarray) -> None:
         position, velocity = self.engine.position, self.engine.velocity

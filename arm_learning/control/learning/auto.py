@@ -64,11 +64,12 @@ class Auto(FeedForward):
     def _unsticking(self, position: np.ndarray, error: np.ndarray) -> np.ndarray:
         """At rest, friction would hold a joint short of its goal. Push toward that with most of the
         friction, and never all: what is left of it then stops the joint from hunting."""
-        limit = UNSTICKING_SHARE * np.maximum(
-            self._features.friction(self._identifier.belief.mean, 0.0), 0.0
-        )
+        limit = UNSTICKING_SHARE * self.friction()
         push = self.feedback.torque(position, error, 0 * error, self.reference.period)
         return np.minimum(np.maximum(UNSTICKING_GAIN * push, -limit), limit)
+
+    def friction(self) -> np.ndarray:
+        return np.maximum(self._features.friction(self._identifier.belief.mean, 0.0), 0.0)
 
     def shift(self) -> Trajectory | None:
         return self._ilc.shift()

@@ -23,7 +23,8 @@ class PhysicalFeatures:
     def __init__(self, arm: Arm):
         self._arm, self._data, n = arm, arm.model.createData(), arm.n_joints
         self.payload, self._bodies = slice(0, 10), slice(0, 10 + n)
-        self.coulomb = slice(10 + n, 10 + 2 * n)
+        self.links, self.coulomb = slice(10, 10 + n), slice(10 + n, 10 + 2 * n)
+        self.dry_friction = slice(10 + n, 10 + 4 * n)  # Coulomb and Stribeck
         self.size = 10 + n + len(JOINT_TERMS) * n
         self._to_links = np.zeros((10 * n, 10 + n))
         self._to_links[-10:, :10] = np.eye(10)
@@ -63,7 +64,7 @@ class PhysicalFeatures:
         """The covariance of the parameters before anything is known, scaled to this arm."""
         arm = self._arm
         deviations = np.zeros(self.size)
-        deviations[10 : self.coulomb.start] = LINK_DOUBT
+        deviations[self.links] = LINK_DOUBT
         friction = np.minimum(0.05 * arm.max_torque, 50 * self.inertia)
         self.by_joint(deviations)[:] = np.outer([1.0, 0.3, 0.3, 1.0, 0.02], friction)
         covariance = np.diag(deviations**2)

@@ -15,6 +15,7 @@ from arm_learning.control.reference import Reference
 from arm_learning.control.settings import LEARNERS
 
 Arrays = dict[str, np.ndarray]
+GEARED_FRICTION = 0.055  # share of a joint's torque limit
 
 
 class Servo(NamedTuple):
@@ -51,6 +52,11 @@ class FeedForward:
     def torque(self, moment: Moment) -> np.ndarray:
         """What to add to the model's torque then, (n_joints,) [N m], if `gives_torque`."""
         raise NotImplementedError
+
+    def friction(self) -> np.ndarray:
+        """The torque that may hold a resting joint, beyond the description's [N m]. Unless a
+        learner knows better, that of a geared arm."""
+        return GEARED_FRICTION * self.arm.max_torque
 
     def shift(self) -> Trajectory | None:
         """What to add to the reference, on the arm's clock. It needs no torque interface."""

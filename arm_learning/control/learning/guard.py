@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arm_learning.control.learning.feedforward import Arrays, FeedForward
+from arm_learning.arm.trajectory import at_rest
+from arm_learning.control.learning.feedforward import Arrays, FeedForward, Moment
 from arm_learning.control.learning.moves import MoveMemory
 from arm_learning.control.learning.samples import SAMPLE_PERIOD, Sample
 
@@ -16,6 +17,7 @@ GROWN, LEAPT = 1.8, 5.0  # times the best error: for that median, and for two in
 NEGLIGIBLE_ERROR = 1e-4  # [rad]
 STRETCH = round(2.0 / SAMPLE_PERIOD)  # samples over which any motion is judged
 NEGLIGIBLE_SHARE = 0.02  # of the torque limits
+RESTING_SPEED = 0.1  # [rad/s]
 
 
 class Rollback(NamedTuple):
@@ -85,3 +87,28 @@ class EffortGuard:
         # Should that state do harm as well, the arm has changed, and nothing learned still holds.
         good, self._good, self._bad_stretches = self._good, self._blank, 0
         return Rollback(good, "feedback was fighting the learned torque")
+
+
+def disagreement(learner: FeedForward, sample: Sample) -> str | None:
+    """How the learner's torque differs from what the resting arm needs: "" if it does not, and None
+    if the arm is not resting. It may know only part of the load, and friction may hold any part of
+    it, but it must not push where the arm needs no push.
+    """
+    if not learner.gives_torque:
+        return ""
+    if sample.desired[1].any() or np.abs(sample.measured[1]).max() > RESTING_SPEED:
+        return None
+    arm, position = learner.arm, sample.measured[0]
+    learned = learner.torque(Moment(sample.time, at_rest(position), position))
+    needed = sample.acting - learner.model(*sample.measured)
+    slack = (
+        1.5 * (learner.friction() + arm.friction) + 0.25 * np.abs(needed) + 0.01 * arm.max_torque
+    )
+    excess = np.abs(learned - np.clip(learned, np.minimum(needed, 0), np.maximum(needed, 0)))
+    joint = int((excess / slack).argmax())
+    if excess[joint] <= slack[joint]:
+        return ""
+    return (
+        f"it gives {arm.joint_names[joint]} {learned[joint]:.2g} N m where the resting arm needs "
+        f"{needed[joint]:.2g}"
+    )

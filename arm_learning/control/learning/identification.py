@@ -97,7 +97,7 @@ class Identifier:
         position, velocity, acceleration = sample.measured
         sliding = np.abs(velocity) > STILL_SPEED + 0.5 * sample.span * np.abs(acceleration)
         matrix = self._features.matrix(position, velocity, acceleration)
-        matrix[:, self._coulomb[0] : self._coulomb[0] + 3 * len(velocity)] *= sliding[:, None]
+        matrix[:, self._features.dry_friction] *= sliding[:, None]
         return np.concatenate([matrix, sample.sent_rate[:, None]], axis=1), sliding
 
     def update(

@@ -51,8 +51,9 @@ class MoveResult(NamedTuple):
 class Attempt:
     """One pass along a move."""
 
-    def __init__(self, move: Trajectory):
-        self.move = move
+    def __init__(self, move: Trajectory, lag: float):
+        """The move is in path time, which is `lag` [s] behind the arm's clock."""
+        self.move, self._lag = move, lag
         self.undisturbed = True  # learning has not paused
         self._squares, self._count, self._latest = 0.0, 0, -math.inf
 
@@ -66,4 +67,4 @@ class Attempt:
         """None unless it has been followed to its end."""
         if not self._count or self._latest < self.move.end - period:
             return None
-        return MoveResult(self.move.start, math.sqrt(self._squares / self._count))
+        return MoveResult(self.move.start + self._lag, math.sqrt(self._squares / self._count))

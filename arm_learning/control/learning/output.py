@@ -22,11 +22,12 @@ class Output:
         self._zero = self._from = self._to = self._change = self._faded_out = np.zeros(len(bound))
         self._start, self._span = -math.inf, HORIZON
         self._fade = 1.0  # how much of the learner's torque is in use
-        self.withheld = False
+        self.withheld = False  # until one move has shown the error without learning
+        self.doubted = False  # until the learner is seen to agree with the resting arm
 
     @property
     def fading(self) -> bool:
-        return self._fade < 1.0 and not self.withheld
+        return self._fade < 1.0 and not (self.withheld or self.doubted)
 
     def torque(self) -> np.ndarray:
         """For the reference's present time [N m]. Do not write to the result."""
@@ -37,7 +38,7 @@ class Output:
 
     def ahead(self, moment: Moment) -> np.ndarray:
         """The learner's bounded torque for any later moment, without the fade."""
-        if self.withheld or not self._learner.gives_torque:
+        if self.withheld or self.doubted or not self._learner.gives_torque:
             return self._zero
         return self._bounded(self._learner.torque(moment))
 
@@ -45,10 +46,15 @@ class Output:
         """From the present torque to whatever the learner says from now on."""
         self._faded_out, self._fade = self._to, 0.0
 
+    def doubt(self) -> None:
+        """Give no torque from now on. The caller must carry the load in its place."""
+        self.doubted = True
+        self._from = self._to = self._change = self._zero
+
     def prepare(self, step: Step) -> bool:
         """Look ahead, if the next step would otherwise have nothing. Returns whether it did."""
         now, period = self._reference.time, self._reference.period
-        if self.withheld or 0.0 <= now - self._start < self._span - period / 2:
+        if self.withheld or self.doubted or 0.0 <= now - self._start < self._span - period / 2:
             return False
         self._start, self._span = now, period * max(1, round(HORIZON / period))
         wanted = self._wanted(step)

@@ -20,6 +20,7 @@ class Step(NamedTuple):
     sent: np.ndarray  # [N m], after all limits
     model: np.ndarray
     learned: np.ndarray
+    acting: np.ndarray  # [N m] that was sent one measured delay ago
 
 
 class Sample(NamedTuple):
@@ -33,6 +34,7 @@ class Sample(NamedTuple):
     sent_rate: np.ndarray  # [N m/s]
     learned: np.ndarray  # [N m]: the part of `sent` that a learner asked for
     feedback: np.ndarray  # [N m]: the part that neither the model nor a learner asked for
+    acting: np.ndarray  # [N m] that was sent one measured delay earlier
 
     @property
     def error(self) -> np.ndarray:
@@ -62,7 +64,7 @@ class Sampler:
         ):
             self._times, self._rows = [], []
         self._times.append(time)
-        torques = (step.sent, step.model, step.learned)
+        torques = (step.sent, step.model, step.learned, step.acting)
         self._rows.append(np.concatenate((position, velocity, *torques, step.desired.ravel())))
         hop = max(2, round(SAMPLE_PERIOD / period))
         if len(self._times) <= 2 * hop:
@@ -76,18 +78,19 @@ def _average(times: np.ndarray, rows: np.ndarray) -> Sample:
     """The torque of step k causes the change of velocity from k to k + 1."""
     window, difference = _windows(len(times))
     elapsed = times - times[0]
-    means = window.dot(rows).reshape(8, -1)
-    rates = difference.dot(rows).reshape(8, -1) / difference.dot(elapsed)
-    position, velocity, sent, model, learned = means[:5]
+    means = window.dot(rows).reshape(9, -1)
+    rates = difference.dot(rows).reshape(9, -1) / difference.dot(elapsed)
+    position, velocity, sent, model, learned, acting = means[:6]
     return Sample(
         float(times[0] + window.dot(elapsed)),
         float(elapsed[-1]),
         np.array([position, velocity, rates[1]]),
-        means[5:],
+        means[6:],
         sent,
         rates[2],
         learned,
         sent - model - learned,
+        acting,
     )
 
 

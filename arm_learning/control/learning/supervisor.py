@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.control.learning.feedforward import Arrays, FeedForward, Servo
-from arm_learning.control.learning.guard import EffortGuard, RepetitionGuard, Rollback
+from arm_learning.control.learning.guard import EffortGuard, RepetitionGuard, Rollback, disagreement
 from arm_learning.control.learning.moves import TAIL, Attempt, MoveResult, signature
 from arm_learning.control.learning.output import Output
 from arm_learning.control.learning.pauses import Pauses
-from arm_learning.control.learning.samples import Sample, Sampler, Step
+from arm_learning.control.learning.samples import Sample, Step
 from arm_learning.control.settings import LearningSettings
 from arm_learning.settings import InputError
 
@@ -18,6 +18,8 @@ SLICES_NEEDED_BELOW = 0.0022  # [s] between states; with more, a whole job fits 
 
 
 class Supervisor:
+    """Decides when a learner learns, and when its torque is applied."""
+
     def __init__(self, servo: Servo, learner: FeedForward, settings: LearningSettings):
         if learner.needs_model and not servo.model.in_use:
             raise InputError("use_model:=false needs feedforward cmac, ilc or none")
@@ -25,8 +27,11 @@ class Supervisor:
         share = SHARE_WITH_MODEL if servo.model.in_use else SHARE_WITHOUT
         bound = (settings.max_learned_share or share) * servo.arm.max_torque
         self.output = Output(servo, learner, bound)
-        self._learns = settings.learn and type(learner) is not FeedForward
-        self._sampler, self._pauses = Sampler(), Pauses(servo)
+        self.learns = settings.learn and type(learner) is not FeedForward
+        self._pauses = Pauses(servo)
+        # What was known at the last two calls of `confirm`.
+        self.confirmed = self._candidate = learner.arrays()
+        self.disagreement = ""  # why a doubted learner's torque is not applied
         self._repetitions = RepetitionGuard()
         self._servo, self._effort = servo, EffortGuard(learner, servo.arm.max_torque)
         self._move: Trajectory | None = None
@@ -60,26 +65,52 @@ class Supervisor:
         self.learner.restore(arrays)
         self.output.fade_in()
 
-    def forget(self, blank: Arrays) -> None:
-        """Go back to the learner's `blank` arrays, beyond the reach of any rollback."""
-        self.restore(blank)
+    def go_back_to(self, arrays: Arrays) -> None:
+        """Restore these arrays, beyond the reach of any rollback."""
+        self.restore(arrays)
         self._work.clear()
+        self.confirmed = self._candidate = arrays
         self._reviewing, self._repetitions = 0, RepetitionGuard()
         self._effort = EffortGuard(self.learner, self._servo.arm.max_torque)
         self._disturb()
 
-    def learn(self, step: Step, obeyed: bool) -> None:
-        """Unless the arm `obeyed` our command alone, only keep the learned torque current."""
-        if not obeyed:
-            self.output.prepare(step)
-            return
-        period = self._reference.period
+    def confirm(self) -> None:
+        """Only our torque moves the arm, so all that was learned until the last call is sound."""
+        if self.learns:
+            self.confirmed, self._candidate = self._candidate, self.learner.arrays()
+
+    def undo_unconfirmed(self) -> None:
+        """Some time before now, something else began to act on the arm."""
+        if self.learns:
+            self.go_back_to(self.confirmed)
+
+    def verify(self, sample: Sample) -> bool:
+        """Whether a doubted learner has now agreed with the resting arm, and so fades in."""
+        if not self.output.doubted:
+            return False
+        found = disagreement(self.learner, sample) if self.learner.guarded else ""
+        if found is None:
+            return False
+        if found:
+            self.disagreement = self.disagreement or found
+            return False
+        self.output.doubted, self.disagreement = False, ""
+        self.output.fade_in()
+        return True
+
+    def learn(self, step: Step, sample: Sample | None, may_learn: bool) -> None:
+        """Keep the learned torque current and, if allowed, do one short slice of any fitting.
+
+        Slices are counted in states and not in seconds, so a busy machine learns the same.
+        """
         self._follow_moves(step)
         busy = self.output.prepare(step)
-        sample = self._sampler.add(step, period) if self._learns else None
-        if sample is not None:
+        if not may_learn:
+            self._disturb()
+            return
+        if sample is not None and self.learns:
             self._work.append(self._digest(sample))
-        whole = period > SLICES_NEEDED_BELOW or len(self._work) > 3
+        whole = self._reference.period > SLICES_NEEDED_BELOW or len(self._work) > 3
         if self._work and (whole or not (busy or sample)):
             self._do_work(whole)
 
@@ -107,7 +138,8 @@ class Supervisor:
             self._conclude(attempt)
         if changed:
             self._move = reference.move
-            self._attempt = None if self._move is None else Attempt(self._move)
+            lag = reference.clock.lag_at(reference.stamp)
+            self._attempt = None if self._move is None else Attempt(self._move, lag)
             self.learner.begin_move(self._move)
         if self._attempt is not None:
             self._attempt.add(reference.time, step.error)
@@ -116,7 +148,7 @@ class Supervisor:
         result = attempt.result(self._reference.period)
         if result is not None:
             self.moves, self.last_move, self.output.withheld = self.moves + 1, result, False
-            if self._learns and attempt.undisturbed:
+            if self.learns and attempt.undisturbed:
                 self._reviewing += 1
                 self._work.append(self._review(attempt.move, result.rms_error))
 

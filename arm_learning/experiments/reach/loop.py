@@ -5,13 +5,13 @@ import math
 from pathlib import Path
 
 from arm_learning.experiments.learned_model import LearnedModel
-from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.experiments.model_keeper import ModelKeeper
 from arm_learning.experiments.parts import make_arm, make_plant
 from arm_learning.experiments.reach.parts import make_planner, make_sensor, take_probabilities
 from arm_learning.experiments.reach.policy_source import PLANNER_FILE
 from arm_learning.experiments.reach.record import ReachRecord
 from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.runtime.status import LearningStatus
 from arm_learning.settings import InputError
 from arm_learning.simulation.sensor import Frame
 
@@ -30,25 +30,26 @@ class ReachLoop:
         """One joint state, through every part."""
         state, trial = self.plant.state, self.sensor.trial
         self.record.torque = self.controller.step(state)
-        self.controller.learn()
+        self.controller.digest()
         self.record.add_state(state)
         for frame in self.sensor.frames_until(state):
             self._show(frame)
         if self.sensor.finished is not None and self.sensor.trial > trial:
             self.record.add_trial(self.sensor.finished)
+        self.planner.hear(self.controller.reference_status())
         trajectory = self.planner.plan(state)
         if trajectory is not None:
-            try:
-                self.controller.reference.follow(trajectory)
-            except InputError as error:
-                self.planner.dropped(str(error))
+            with contextlib.suppress(InputError):  # the planner hears of a refusal by the status
+                self.controller.follow(trajectory)
         self.plant.step(self.controller.command)
 
     def run(self, duration: float = math.inf) -> ReachRecord:
-        """Until the sensor has shown its targets, or for `duration` simulated seconds."""
+        """Until the sensor has shown its targets, or for `duration` simulated seconds. Raises
+        Stopped if the controller stops."""
         end = self.plant.state.time + duration
         while not self.sensor.done and self.plant.state.time < end:
             self.step()
+            self.controller.require_active()
         self.record.learning = LearningStatus.of(self.model.name, self.controller.learning)
         return self.record
 

@@ -9,9 +9,9 @@ import pinocchio as pin
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
-from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.experiments.trace import Trace
 from arm_learning.planning.orientation import Orientation
+from arm_learning.runtime.status import LearningStatus
 from arm_learning.simulation.sensor import FinishedTrial
 
 SUCCESS_FLOORS = 3.0

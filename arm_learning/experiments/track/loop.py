@@ -3,9 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from arm_learning.arm.trajectory import Trajectory
 from arm_learning.experiments.learned_model import LearnedModel
-from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.experiments.model_keeper import ModelKeeper
 from arm_learning.experiments.parts import make_arm, make_plant
 from arm_learning.experiments.track.collisions import track_scene
@@ -13,6 +11,8 @@ from arm_learning.experiments.track.moves import make_moves
 from arm_learning.experiments.track.player import Player
 from arm_learning.experiments.track.record import TrackRecord
 from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.runtime.status import LearningStatus
+from arm_learning.settings import InputError
 
 
 class TrackLoop:
@@ -30,22 +30,24 @@ class TrackLoop:
         """One joint state, through every part."""
         state, controller, record = self.plant.state, self.controller, self.record
         record.torque = controller.step(state)
-        controller.learn()
+        controller.digest()
         record.add_state(state)
         idle_since = controller.learning.idle_since
         if idle_since != record.learning.idle_since_s:
             record.add_status(LearningStatus.of(self.model.name, controller.learning))
+        self.player.hear(controller.reference_status())
         trajectory = self.player.next(state, controller.learning.moves, idle_since)
         if trajectory is not None:
-            controller.reference.follow(
-                Trajectory(state.time, trajectory.offsets, trajectory.knots)
-            )
+            with contextlib.suppress(InputError):  # the player hears of a refusal by the status
+                controller.follow(trajectory.delayed(state.time - trajectory.start))
         self.plant.step(controller.command)
 
     def run(self, repetitions: int | None = None) -> TrackRecord:
-        """Until so many repetitions have been made in all; by default, all of them."""
+        """Until so many repetitions have been made in all; by default, all of them. Raises
+        Stopped if the controller stops."""
         while not self.player.done and self.player.finished != repetitions:
             self.step()
+            self.controller.require_active()
         return self.record
 
 

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from arm_learning.arm.command import ReferenceStatus
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.arm.state import ArmState, Stillness
@@ -30,22 +31,24 @@ class Player:
         self._idle_since: float | None = None  # as it was when the last trajectory went out
         self._deadline = self._last_busy = -math.inf
         self._completed: int | None = None  # likewise, if that was a move
-        self._at_start = False
+        self._at_start, self._controller = False, ReferenceStatus()
         self.finished = 0  # repetitions
 
     @property
     def done(self) -> bool:
         return self.finished >= self._repetitions
 
-    def interrupt(self) -> None:
-        """The controller has stopped, or dropped a trajectory, so the arm may be anywhere."""
-        self._at_start = False
+    def hear(self, controller: ReferenceStatus) -> None:
+        """Take the controller's status. After a stop or a dropped move the arm may be anywhere."""
+        before, self._controller = self._controller, controller
+        if controller._replace(clock=before.clock) != before:
+            self._at_start = False
 
     def next(self, state: ArmState, completed: int, idle_since: float | None) -> Trajectory | None:
         """The trajectory to send now, if there is one. Raises InputError if the way from where the
         arm is to the start of the move is not clear."""
         still = self._stillness.update(state)
-        if idle_since is None or self.done:
+        if idle_since is None or self.done or not self._controller.accepting:
             self._last_busy = state.time
             return None
         if idle_since == self._idle_since:  # the controller has not taken it yet

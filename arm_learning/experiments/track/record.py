@@ -8,8 +8,8 @@ import numpy as np
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
-from arm_learning.experiments.learning_status import LearningStatus
 from arm_learning.experiments.trace import Trace
+from arm_learning.runtime.status import LearningStatus
 
 STATE_PERIOD = 0.01  # [s]
 LATEST_NEWS = 30.0  # [s] after its end by which a move's result has arrived

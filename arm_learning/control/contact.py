@@ -1,0 +1,149 @@
+"""Telling contact from a payload, by the force that the arm's dynamics do not explain."""
+
+import enum
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pinocchio as pin
+
+from arm_learning.arm.model import GRAVITY, Arm
+from arm_learning.control.learning.identification import Belief
+from arm_learning.control.learning.samples import Sample
+from arm_learning.control.observer import DynamicsObserver, Residual
+
+FORCE_SHARE = 0.3  # the default max_force, as a share of the arm's strength
+NOTICEABLE = 0.2  # share of max_force from which a force is not put down to the model
+ASIDE = 0.35  # share of a payload's force that may point another way than its weight
+STEADY = 0.2  # share by which a payload's apparent mass may vary
+STEADY_SAMPLES = 4
+LIFT = 0.005  # share of the arm's reach that a payload must rise or sink with a steady weight
+FREE_TRAVEL = 0.06  # share of the reach: what gives way so far along its force is no obstacle
+TRIAL = 0.5  # [s] for a weight above max_force to show that it is a payload
+HISTORY = 100  # samples
+
+
+def strength(arm: Arm) -> float:
+    """The force [N] at the tool that takes all the torque of the joint which is weakest for its
+    lever."""
+    return float(np.min(arm.max_torque / np.maximum(arm.levers, 1e-3)))
+
+
+class Touch(enum.Enum):
+    """What acts on the arm."""
+
+    FREE = enum.auto()
+    WEIGHT = enum.auto()  # a force that may be a payload's
+    PUSH = enum.auto()  # any other force below max_force
+    CONTACT = enum.auto()
+
+
+class _Weighing(NamedTuple):
+    mass: float  # [kg] that would give the force
+    height: float  # [m] of the tool
+
+
+class ContactDetector:
+    """A payload of mass m pulls the tool with m (g - a), wherever the tool goes. An obstacle's force
+    can have any direction, and grows while the tool stays where it is. So a force is a payload's
+    only if it has that direction, the arm can carry it, and it stays the same as the tool rises or
+    sinks. The underside of a shelf fails the last test.
+    """
+
+    def __init__(self, arm: Arm, arm_compensates_gravity: bool, max_force: float | None):
+        self._arm, self._data = arm, arm.model.createData()
+        self.max_force = max_force or FORCE_SHARE * strength(arm)  # [N]
+        self.observer = DynamicsObserver(arm, arm_compensates_gravity, self.max_force)
+        self._gravity = np.array(arm.model.gravity.linear)
+        self._capacity, self._reach = strength(arm) / GRAVITY, float(arm.levers.max())
+        self._onset: np.ndarray | None = None  # where the tool was when the force appeared
+        self._weighings: list[_Weighing] = []
+        self._heavy_since = math.inf  # [s]
+        self._payload_in_doubt = False
+        self.touch, self.force = Touch.FREE, np.zeros(3)  # [N] in the base frame
+
+    @property
+    def payload_is_known(self) -> bool:
+        """False from a sign that the payload has changed, until the observer weighs it anew."""
+        return self.touch is Touch.FREE and not self._payload_in_doubt
+
+    def doubt_payload(self) -> None:
+        """The arm has been jolted."""
+        self._payload_in_doubt = True
+
+    def go_back_to(self, belief: Belief | None) -> None:
+        """The latest samples were not of our torque. None stands for the observer's prior."""
+        self.observer.belief = belief or self.observer.prior
+        self._start_afresh()
+
+    def update(self, sample: Sample) -> Touch:
+        """Judge one sample, and let the observer learn from it if nothing touched the arm."""
+        residual = self.observer.compare(sample)
+        self.force = residual.force
+        certain = math.hypot(*residual.force.tolist()) - residual.force_std  # [N] at least
+        if certain < NOTICEABLE * self.max_force:
+            self._start_afresh()
+            if self._payload_in_doubt:
+                return self._reweigh()
+            self.observer.absorb(residual)
+        else:
+            self.touch = self._judge(sample, residual, certain)
+        return self.touch
+
+    def _judge(self, sample: Sample, residual: Residual, certain: float) -> Touch:
+        tool, acceleration = self._tool_motion(sample)
+        if self._onset is None:
+            self._onset = tool
+        is_heavy = certain > self.max_force
+        self._heavy_since = min(self._heavy_since, sample.time) if is_heavy else math.inf
+        mass = self._as_payload(residual, self._gravity - acceleration)
+        if mass is not None:
+            if self._is_carried(_Weighing(mass, tool.dot(self._gravity) / -GRAVITY)):
+                return self._reweigh()
+            return Touch.CONTACT if sample.time - self._heavy_since > TRIAL else Touch.WEIGHT
+        if is_heavy:
+            return Touch.CONTACT
+        along = (tool - self._onset).dot(residual.force) / np.linalg.norm(residual.force)
+        if abs(along) > FREE_TRAVEL * self._reach:
+            self.observer.absorb(residual)
+        return Touch.PUSH
+
+    def _as_payload(self, residual: Residual, pull: np.ndarray) -> float | None:
+        """The mass [kg] picked up, or put down if negative, that gives the force; None if none can.
+        `pull` [N/kg] is g - a."""
+        mass = float(residual.force.dot(pull) / (pull.dot(pull) + 1.0))
+        aside = np.linalg.norm(residual.force - mass * pull)
+        if aside > ASIDE * np.linalg.norm(residual.force) + 2 * residual.force_std:
+            return None
+        held, deviation = self.observer.payload
+        lightest = -(1 + STEADY) * max(held, 0.0) - 3 * deviation - residual.force_std / GRAVITY
+        return mass if lightest < mass < self._capacity - max(held, 0.0) else None
+
+    def _is_carried(self, latest: _Weighing) -> bool:
+        self._weighings = [*self._weighings[-HISTORY:], latest]
+        heights = [
+            each.height
+            for each in self._weighings
+            if abs(each.mass - latest.mass) < STEADY * abs(latest.mass)
+        ]
+        return len(heights) >= STEADY_SAMPLES and max(heights) - min(heights) > LIFT * self._reach
+
+    def _reweigh(self) -> Touch:
+        self.observer.expect_new_payload()
+        self._payload_in_doubt = False
+        self._start_afresh()
+        return self.touch
+
+    def _start_afresh(self) -> None:
+        self.touch, self._onset, self._weighings = Touch.FREE, None, []
+        self._heavy_since = math.inf
+
+    def _tool_motion(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+        """The tool's position [m] and acceleration [m/s^2] in the base frame."""
+        model, data, frame = self._arm.model, self._data, self._arm.tool_frame
+        pin.forwardKinematics(model, data, *sample.measured)
+        acceleration = pin.getFrameClassicalAcceleration(
+            model, data, frame, pin.LOCAL_WORLD_ALIGNED
+        )
+        placement = pin.updateFramePlacement(model, data, frame)
+        return placement.translation.copy(), acceleration.linear.copy()

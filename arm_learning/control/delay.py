@@ -1,0 +1,101 @@
+"""Measuring the delay of the torque loop: from a state's measurement until its command acts."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from arm_learning.arm.model import Arm
+from arm_learning.arm.state import ArmState
+
+LONGEST = 0.12  # [s] that can be measured; an older stamp is taken to be from another clock
+WINDOW = 0.12  # [s] of response that each comparison uses
+RESOLUTION = 0.004  # [s], or one period
+SMOOTHING = 0.012  # [s] over which the signals are averaged, against encoder noise
+EVERY = 0.02  # [s] between comparisons
+GOOD_FIT = 0.15  # share of a joint's response that its torque may leave unexplained
+BEST_FIT = 0.01  # shares below this are all alike, so that one noiseless joint does not decide
+DECISIVE = 3.0  # how much better, in log misfit summed over joints, another delay must fit
+GAINS = (0.1, 2.0)  # response / torque: beyond these, something else is moving the joint
+RECOVERY = 0.1  # share by which one comparison may shorten the delay; friction feigns a short one
+CAPACITY = 1024  # steps: LONGEST + WINDOW + 2 SMOOTHING at 2 kHz, and as much again
+
+
+class DelayMeter:
+    """The longer of two measures of the delay d [s].
+
+    One is the age of a state's stamp on arrival. The other also sees what stamps hide: the torque
+    that explains the measured motion, M(q) a + C v + g, is the torque that was sent d earlier. Both
+    torques are band-passed, and d is the lag at which they correlate clearly best. An arm that
+    starts to oscillate gives just the signal that is needed.
+    """
+
+    def __init__(self, arm: Arm):
+        self._arm = arm
+        self._rows = np.zeros((CAPACITY, 2, arm.n_joints))  # sent, and what explains its effect
+        self._count = 0
+        self._previous: ArmState | None = None
+        self._due = 0  # steps until the next comparison
+        self._age = self._response = 0.0
+
+    @property
+    def delay(self) -> float:
+        """[s], beyond the half period for which each command is held."""
+        return max(self._age, self._response)
+
+    def hear_age(self, age: float) -> None:
+        """A state has arrived this long [s] after its stamp."""
+        if 0.0 <= age < LONGEST:
+            self._age += (0.02 if self._age else 1.0) * (age - self._age)
+
+    def restart(self) -> None:
+        """The steps so far say nothing about the next."""
+        self._previous = None
+
+    def sent_before(self, delay: float, period: float) -> np.ndarray:
+        """The torque that went out `delay` [s] before the last one that was added [N m]."""
+        return self._rows[max(self._count - 1 - round(delay / period), 0), 0].copy()
+
+    def add(self, state: ArmState, sent: np.ndarray, rotors: np.ndarray, period: float) -> None:
+        """Take in one step. `rotors` [kg m^2] is the inertia that the description lacks."""
+        previous, self._previous = self._previous, state
+        if previous is None or not 0.0 < state.time - previous.time < 5 * period:
+            self._rows[0, 0], self._count = sent, 1
+            return
+        acceleration = (state.velocity - previous.velocity) / (state.time - previous.time)
+        needed = self._arm.inverse_dynamics(previous.position, previous.velocity, acceleration)
+        self._rows[self._count - 1, 1] = needed + rotors * acceleration
+        if self._count == CAPACITY:
+            self._count = CAPACITY * 3 // 4
+            self._rows[: self._count] = self._rows[-self._count :]
+        self._rows[self._count, 0] = sent
+        self._count += 1
+        self._due -= 1
+        if self._due <= 0:
+            self._due = round(EVERY / period)
+            self._compare(period)
+
+    def _compare(self, period: float) -> None:
+        stride, width = max(1, round(RESOLUTION / period)), max(1, round(SMOOTHING / period))
+        tick = stride * period
+        lags, window = round(LONGEST / tick) + 1, max(8, round(WINDOW / tick))
+        # Before the first step, both torques count as constant.
+        length = (lags + window - 2) * stride + 2 * width
+        rows = self._rows.take(np.arange(self._count - 1 - length, self._count - 1), 0, mode="clip")
+        sums = np.concatenate([0 * rows[:1], (rows - rows[-1]).cumsum(axis=0)])
+        changes = (sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width])[::stride]
+        response = changes[-window:, 1]
+        power = np.einsum("kj,kj->j", response, response)
+        if power.max() < 1e-12:
+            return
+        sent = sliding_window_view(changes[:, 0], window, axis=0)[::-1]  # (lags, n_joints, window)
+        cross = np.einsum("ljk,kj->lj", sent, response)
+        gain = cross / (np.einsum("ljk,ljk->lj", sent, sent) + 1e-18)
+        misfit = np.where(
+            (gain > GAINS[0]) & (gain < GAINS[1]), 1.0 - gain * cross / (power + 1e-12), 1.0
+        )
+        cost = np.log(np.maximum(misfit[:, misfit.min(axis=0) < GOOD_FIT], BEST_FIT)).sum(axis=1)
+        # A steady oscillation fits as well a whole cycle later, so take the first good minimum.
+        best = int(np.argmax(cost < cost.min() + DECISIVE / 3))
+        while best + 1 < lags and cost[best + 1] < cost[best]:
+            best += 1
+        if cost[min(round(self._response / tick), lags - 1)] - cost[best] > DECISIVE:
+            self._response = max(best * tick, (1.0 - RECOVERY) * self._response)

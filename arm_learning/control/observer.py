@@ -1,0 +1,140 @@
+"""What the arm has beyond its description, as far as feedback and contact detection need it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pinocchio as pin
+
+from arm_learning.arm.model import Arm
+from arm_learning.control.learning.features import PhysicalFeatures
+from arm_learning.control.learning.identification import Belief
+from arm_learning.control.learning.samples import Sample
+from arm_learning.control.model_torque import FRICTION_SPEED
+
+LINK_STD = 0.25  # of each link's mass, as a share of it
+# Of each of a joint's own terms (friction, two Stribeck terms, viscous, rotor), per N m of its limit.
+JOINT_STD = (0.05, 0.015, 0.015, 0.04, 0.01)
+DRIFT = 1e-6  # share of the prior's variance that one sample of motion adds, as friction warms up
+LEAST_NOISE = 0.001  # of a joint's torque, as a share of its limit
+MISFIT = 0.03  # share of the torque beyond the description's that these terms get wrong
+TIMING_STD = 0.004  # [s] of the measured delay
+NOISE_MEMORY = 0.95
+OUTLIER = 4.0  # chi-square a joint beyond which a sample counts for less
+SLIDING_SPEED = 0.03  # [rad/s]; slower, friction may be anywhere within its limit
+CONTACT_RADIUS = 0.06  # share of the arm's reach by which a force may miss the tool point
+CONFIDENCE = 3.0  # standard deviations by which an inertia is understated, for stable gains
+
+
+class Residual(NamedTuple):
+    """What one sample leaves unexplained."""
+
+    force: np.ndarray  # (3,) [N] on the tool, in the base frame
+    force_std: float  # [N] along that force
+    rows: np.ndarray  # (n_joints, parameters): the regressor
+    torque: np.ndarray  # (n_joints,) [N m]
+    noise: np.ndarray  # (n_joints,) [N^2 m^2]
+    sliding: np.ndarray  # (n_joints,) bool
+
+
+class DynamicsObserver:
+    """A Kalman filter on payload, link masses, friction and rotor inertia, with a wide prior:
+
+        acting torque - description(q, v, a) = features(q, v, a) @ parameters - J(q)' force
+
+    It is part of the feedback, like an integrator: it always runs, is never saved, and adds no
+    feed-forward. It gives the gains their inertia, and tells a force from an error of the model.
+    """
+
+    def __init__(self, arm: Arm, arm_compensates_gravity: bool, max_force: float):
+        self._arm, self._arm_compensates_gravity = arm, arm_compensates_gravity
+        self._features = features = PhysicalFeatures(arm)
+        deviations = np.zeros(features.size)
+        deviations[features.links] = LINK_STD
+        features.by_joint(deviations)[:] = np.outer(JOINT_STD, arm.max_torque)
+        self._any_payload = np.pad(features.payload_prior(), (0, features.size - 10))
+        self.prior = Belief(np.zeros(features.size), np.diag(deviations**2) + self._any_payload)
+        self._least_noise = (LEAST_NOISE * arm.max_torque) ** 2
+        self._noise = 25 * self._least_noise
+        self._force_precision = np.eye(3) / (3 * max_force) ** 2
+        self._moment_variance = (CONTACT_RADIUS * arm.levers.max() * max_force) ** 2
+        self._stuck_for = np.zeros(arm.n_joints)  # samples
+        self.belief = self.prior
+
+    @property
+    def payload(self) -> tuple[float, float]:
+        """The mass at the tool [kg], and its standard deviation."""
+        return float(self.belief.mean[0]), abs(float(self.belief.covariance[0, 0])) ** 0.5
+
+    def compare(self, sample: Sample) -> Residual:
+        """The force on the tool that best explains what the belief does not."""
+        arm, (position, velocity, acceleration) = self._arm, sample.measured
+        sliding = np.abs(velocity) > SLIDING_SPEED + 0.5 * sample.span * np.abs(acceleration)
+        rows = self._features.matrix(position, velocity, acceleration)
+        rows[:, self._features.dry_friction] *= sliding[:, None]
+        beyond = sample.acting - arm.inverse_dynamics(position, velocity, acceleration)
+        beyond -= arm.damping * velocity + sliding * arm.friction * np.tanh(
+            velocity / FRICTION_SPEED
+        )
+        if self._arm_compensates_gravity:
+            beyond += arm.gravity_torque(position)
+        predicted = rows.dot(self.belief.mean)
+        noise = self._noise + self._least_noise + (MISFIT * predicted) ** 2
+        noise += (TIMING_STD * sample.sent_rate) ** 2 + ~sliding * self._breakaway() ** 2
+        jacobian = arm.pose_jacobian(position)
+        spread = rows.dot(self.belief.covariance).dot(rows.T) + np.diag(noise)
+        spread += self._moment_variance * jacobian[3:].T.dot(jacobian[3:])
+        weighted = np.linalg.solve(spread, jacobian[:3].T).T
+        covariance = np.linalg.inv(weighted.dot(jacobian[:3].T) + self._force_precision)
+        force = covariance.dot(weighted.dot(predicted - beyond))
+        variance = force.dot(covariance).dot(force) / (force.dot(force) + 1e-12)
+        return Residual(force, abs(variance) ** 0.5, rows, beyond - predicted, noise, sliding)
+
+    def absorb(self, residual: Residual) -> None:
+        """Condition on a sample in which nothing touched the arm."""
+        rows, sliding, (mean, covariance) = residual.rows, residual.sliding, self.belief
+        # A resting joint is held by the same friction in each sample, so repeats tell ever less.
+        self._stuck_for = ~sliding * (self._stuck_for + 1)
+        noise = residual.noise * np.maximum(self._stuck_for, 1.0) ** 2
+        if sliding.any():
+            covariance = covariance + DRIFT * self.prior.covariance
+        cross = rows.dot(covariance)
+        weights = np.linalg.inv(cross.dot(rows.T) + np.diag(noise))
+        chi_square = residual.torque.dot(weights).dot(residual.torque)
+        gain = weights.dot(cross) / max(1.0, chi_square / (OUTLIER * len(noise)))
+        change, covariance = residual.torque.dot(gain), covariance - cross.T.dot(gain)
+        self.belief = Belief(mean + change, (covariance + covariance.T) / 2)
+        left = np.minimum((residual.torque - rows.dot(change)) ** 2, 9 * noise)
+        self._noise = self._noise + (1 - NOISE_MEMORY) * sliding * (left - self._noise)
+
+    def expect_new_payload(self) -> None:
+        """The tool may hold anything now."""
+        self.belief = self.belief._replace(covariance=self.belief.covariance + self._any_payload)
+        self._stuck_for[:] = 0
+
+    def holding_torque(self, position: np.ndarray) -> np.ndarray:
+        """What the arm needs to rest here, beyond the description's gravity torque [N m]."""
+        rest = np.zeros(len(position))
+        return self._features.torque(self.belief.mean, position, rest, rest)
+
+    def rotor_inertia(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the most that each joint's rotor can add to the description [kg m^2]."""
+        mean, deviation = (self._features.by_joint(each)[-1] for each in self._mean_and_std())
+        least = np.maximum(mean - CONFIDENCE * deviation, 0.0)
+        return least, np.maximum(mean + CONFIDENCE * deviation, 0.0)
+
+    def least_payload(self) -> pin.Inertia:
+        """A point mass in the last joint's frame, with no more inertia than the payload has."""
+        mass, deviation = self.payload
+        if mass <= CONFIDENCE * deviation:
+            return pin.Inertia.Zero()
+        centre = self.belief.mean[1:4] / mass
+        return pin.Inertia(mass - CONFIDENCE * deviation, centre, np.zeros((3, 3)))
+
+    def _mean_and_std(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.belief.mean, np.sqrt(np.abs(self.belief.covariance.diagonal()))
+
+    def _breakaway(self) -> np.ndarray:
+        """The standard deviation of the friction that holds a resting joint [N m]."""
+        mean, deviation = self._mean_and_std()
+        friction = np.abs(self._features.friction(mean, 0.0)) + self._arm.friction
+        return 0.6 * np.hypot(friction, deviation[self._features.coulomb])
