@@ -60,9 +60,10 @@ def test_the_planner_reaches_every_target_to_a_tenth_of_a_millimetre(trained):
 
 @pytest.mark.parametrize("radius", [0.905, 1.5, 500.0])
 def test_out_of_reach_the_arm_stretches_toward_the_target(trained, radius):
-    target = radius * np.array([math.cos(2.0), math.sin(2.0), 0.0])
-    _, miss = plan(trained.policy, np.array([-1.0, 1.0]), target)
-    assert miss == pytest.approx(radius - 0.9, abs=1e-3 if radius < 2 else 5e-3)
+    for angle in (2.0, *np.linspace(-2.7, 2.7, 7)):
+        target = radius * np.array([math.cos(angle), math.sin(angle), 0.0])
+        _, miss = plan(trained.policy, np.array([-1.0, 1.0]), target)
+        assert miss == pytest.approx(radius - 0.9, abs=1e-3)
 
 
 def test_a_small_change_of_target_moves_the_arm_little(trained):
