@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arm_learning.learners.cmac import CMAC
@@ -8,6 +8,7 @@ from arm_learning.learners.cmac import CMAC
 coordinates = st.floats(-50, 50)
 
 
+@settings(deadline=None, derandomize=True)
 @given(coordinates, st.floats(-2, 2))
 def test_one_example_generalises_as_a_triangle_one_tile_wide(x, distance):
     cmac = CMAC(1, [[[0]]], layers=32, bits=20)

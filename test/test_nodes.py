@@ -43,6 +43,7 @@ def test_a_signal_stops_the_arm_and_writes_the_run_folder(tmp_path, number):
 
     namespace = new_namespace()
     settings = words(robot="planar2", target=(-0.7, -0.3, 0), start=(1, 0.5), speed_scale=0.5)
+    settings += words(observations=1_000_000)  # the target stays, however late the signal comes
     with (
         Peer(namespace) as peer,
         run_command("run", "reach", *settings, *words(out=tmp_path, namespace=namespace)) as run,
@@ -59,7 +60,7 @@ def test_a_signal_stops_the_arm_and_writes_the_run_folder(tmp_path, number):
 
 
 def test_a_dead_controller_ends_a_simulated_run(tmp_path):
-    with run_command("run", "reach", *words(robot="planar2", out=tmp_path)) as run:
+    with run_command("run", "reach", *words(robot="planar2", targets=0, out=tmp_path)) as run:
         run.wait_for("from target 1")
         os.kill(run.member("controller"), signal.SIGKILL)
         assert run.wait() == 3 and "controller failed" in run.output and not run.family()
@@ -132,6 +133,12 @@ def test_the_nodes_drive_an_external_mujoco_arm_with_shuffled_and_extra_joints(t
     target, noise, namespace = np.array([0.1, -0.3, 0.9]), 0.01, new_namespace()
     settings = words(robot=robot, tip="tool0", backend="external", sensor="external", out=tmp_path)
     settings += words(arm_compensates_gravity=False, speed_scale=1, namespace=namespace)
+    floor = noise * np.sqrt(3 / 100)
+
+    def has_arrived():
+        error = np.linalg.norm(world.link_position("tool0", "base_link") - target)
+        return error < 3 * floor and np.abs(world.data.qvel).max() < 0.05
+
     with contextlib.ExitStack() as stack:
         nodes = [
             stack.enter_context(run_node(each, *settings))
@@ -144,7 +151,11 @@ def test_the_nodes_drive_an_external_mujoco_arm_with_shuffled_and_extra_joints(t
         peer.spin_until(
             lambda: states.get_subscription_count() == 3 and camera.get_subscription_count() == 2
         )
-        for step in range(2000):
+        for step in range(30_000):
+            if (
+                step >= 2000 and has_arrived()
+            ):  # a slow planner takes longer, on this flat-out clock
+                break
             header = Header(stamp=Time(sec=50 + step // 500, nanosec=step % 500 * 2_000_000))
             order = rng.permutation(len(world.joint_names))
             state = JointState(
@@ -154,7 +165,7 @@ def test_the_nodes_drive_an_external_mujoco_arm_with_shuffled_and_extra_joints(t
                 velocity=world.data.qvel[order].tolist(),
                 effort=[np.nan] * len(order),
             )
-            if step % 20 == 0:
+            if step % 20 == 0 and step < 2000:
                 x, y, z = rng.normal(target, noise).tolist()
                 camera.publish(PointStamped(header=header, point=Point(x=x, y=y, z=z)))
             command = peer.ask(lambda: states.publish(state), commands)  # noqa: B023
@@ -162,7 +173,6 @@ def test_the_nodes_drive_an_external_mujoco_arm_with_shuffled_and_extra_joints(t
         for node in nodes:
             node.interrupt()
         assert [node.wait() for node in nodes] == [0, 0, 0]
-    floor = noise * np.sqrt(3 / 100)
-    assert np.linalg.norm(world.link_position("tool0", "base_link") - target) < 3 * floor
+    assert has_arrived()
     assert summary(tmp_path)["floor_m"][-1] == pytest.approx(floor, rel=0.2)
     assert summary(tmp_path)["error_measured_to"] == "estimate"

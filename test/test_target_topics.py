@@ -143,7 +143,7 @@ def test_nodes_start_in_any_order_and_outlive_each_others_deaths(tmp_path, order
             nodes[name] = stack.enter_context(run_node(name, *settings))
             peer.spin_until(lambda: name in peer.node.get_node_names())  # noqa: B023
         stack.enter_context(run_node("monitor", *settings))
-        peer.spin_until(lambda: states and np.abs(states[-1].velocity).max() > 0.5)
+        peer.spin_until(lambda: any(np.abs(each.velocity).max() > 0.5 for each in states[::-1]))
         for name in ["controller"] if order[0] else ["planner", "target_sensor"]:
             nodes[name].popen.kill()
             stack.enter_context(run_node(name, *settings))

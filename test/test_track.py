@@ -22,6 +22,7 @@ from arm_learning.settings import InputError, format_value
 from arm_learning.storage import load_model
 
 FIRST, SECOND = arm_named("planar2").joint_names
+ENDLESS = {"repetitions": 100_000}  # on no machine does the run end before the test has seen enough
 HEADER = f"time,{FIRST},{SECOND}\n"
 WAYPOINTS = HEADER + "0,0.0,1.0\n1,0.5,0.6\n2,0.0,1.0\n"
 
@@ -208,17 +209,10 @@ def errors_in(folder):
 
 @needs_ros
 @pytest.mark.parametrize("backend", BACKENDS)
-def test_the_nodes_learn_as_the_seeded_loop_does_and_draw_both_paths(tmp_path, backend):
-    from visualization_msgs.msg import Marker, MarkerArray
-
-    namespace, values = new_namespace(), small_run(tmp_path) | {"backend": backend}
-    arguments = words(**values, out=tmp_path, namespace=namespace)
-    with Peer(namespace) as peer, run_command("run", "track", *arguments) as run:
-        arrays = peer.collect(MarkerArray, "markers", 1)
-        peer.spin_until(lambda: len(arrays) > 5 or run.popen.poll() is not None)
+def test_the_nodes_learn_as_the_seeded_loop_does(tmp_path, backend):
+    values = small_run(tmp_path) | {"backend": backend}
+    with run_command("run", "track", *words(**values, out=tmp_path)) as run:
         assert run.wait() == 0 and "Traceback" not in run.output and not run.family()
-    drawn = {each.ns for each in arrays[-1].markers if each.action == Marker.ADD}
-    assert {"desired path", "actual path", "arm"} <= drawn
     errors, seeded = errors_in(tmp_path), TrackLoop(TrackSettings(**values)).run().errors
     assert errors[0] == pytest.approx(seeded[0], rel=0.1) and len(errors) == 3
     assert errors[-1] < min(2 * seeded[-1], errors[0] / 5)
@@ -227,8 +221,24 @@ def test_the_nodes_learn_as_the_seeded_loop_does_and_draw_both_paths(tmp_path, b
 
 
 @needs_ros
+def test_the_nodes_draw_both_paths(tmp_path):
+    from visualization_msgs.msg import Marker, MarkerArray
+
+    namespace = new_namespace()
+    arguments = words(**small_run(tmp_path) | ENDLESS, out=tmp_path, namespace=namespace)
+    with Peer(namespace) as peer, run_command("run", "track", *arguments) as run:
+        arrays = peer.collect(MarkerArray, "markers", 1)
+
+        def drawn():
+            return {each.ns for a in arrays[-1:] for each in a.markers if each.action == Marker.ADD}
+
+        peer.spin_until(lambda: {"desired path", "actual path", "arm"} <= drawn())
+        assert "Traceback" not in run.output
+
+
+@needs_ros
 def test_ctrl_c_keeps_what_was_learned(tmp_path):
-    arguments = words(**small_run(tmp_path) | {"repetitions": 1000}, out=tmp_path)
+    arguments = words(**small_run(tmp_path) | ENDLESS, out=tmp_path)
     with run_command("run", "track", *arguments) as run:
         run.wait_for("repetition 1:")
         run.interrupt()
