@@ -10,6 +10,9 @@ from arm_learning.planning.goals import PoseSearch
 
 NEAR = 0.08  # of the arm's reach
 STEPS, LONGEST_STEP = 60, 0.3  # [rad]
+# Of the arm's reach. J^T J is singular on a redundant arm, or with a joint at its limit, and the
+# square of a smaller damping would be lost in its rounding.
+LEAST_DAMPING = 1e-5
 
 
 class Polished:
@@ -47,6 +50,7 @@ class Polished:
         jacobian = weights[:, None] * arm.pose_jacobian(pose)
         pull = gap @ jacobian
         jacobian *= np.where(pull > 0, pose < arm.upper, pose > arm.lower)  # not into a limit
+        damping = max(damping, LEAST_DAMPING * float(arm.levers.max()))
         normal = jacobian.T @ jacobian + damping**2 * np.eye(arm.n_joints)
         step = np.linalg.solve(normal, gap @ jacobian)
         step *= LONGEST_STEP / max(np.abs(step).max(), LONGEST_STEP)
