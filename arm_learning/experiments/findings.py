@@ -12,6 +12,7 @@ from arm_learning.arm.urdf import number
 from arm_learning.experiments.arm_settings import ArmRunSettings
 
 OK, WARNING, PROBLEM = "ok", "warning", "problem"
+STOPPED_VELOCITY = 0.01  # [rad/s]: joint_trajectory_controller's default tolerance at a goal
 _LIMITS = {
     "position": ("half a turn each way is assumed", "min_position and max_position"),
     "velocity": ("a slow speed is assumed", "max_velocity"),
@@ -49,6 +50,24 @@ class ControllerInfo:
 
     def drives(self, arm: Arm) -> bool:
         return any(each.rpartition("/")[0] in arm.joint_names for each in self.claimed)
+
+    def aborting_tolerances(self) -> list[str]:
+        """The parameters by which a joint_trajectory_controller gives up a trajectory from its
+        topic, and holds the measured position with no feed-forward torque.
+
+        A path tolerance does so by itself. `goal_time` needs a goal tolerance to miss, and
+        `stopped_velocity_tolerance` is one that is on by default.
+        """
+        values = {"constraints.stopped_velocity_tolerance": STOPPED_VELOCITY} | self.parameters
+
+        def enforced(*names: str) -> list[str]:
+            keys = (f"constraints.{name}" for name in names)
+            return [key for key in keys if (values.get(key) or 0) > 0]
+
+        found = enforced(*(f"{joint}.trajectory" for joint in self.joints))
+        if enforced("stopped_velocity_tolerance", *(f"{joint}.goal" for joint in self.joints)):
+            found += enforced("goal_time")
+        return found
 
     def gains(self, arm: Arm) -> tuple[list[float], list[float]] | None:
         """kp and kd in chain order, if its torque is our feed-forward plus that PD law."""
@@ -101,6 +120,11 @@ def controller_problems(
     elif output == "trajectory_effort":
         if parameters.get("cmd_timeout"):
             yield f"{name} would drop our torque when a command ends; set its cmd_timeout to 0"
+        if tolerances := controller.aborting_tolerances():
+            yield (
+                f"{name} would drop our torque when the arm misses a tolerance; set its "
+                f"{', '.join(tolerances)} to 0"
+            )
         if learns_torque and not (controller.gains(arm) or settings.kd):
             yield (
                 f"learning torque needs to know what {name} adds; give it effort as its only "
