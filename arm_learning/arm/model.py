@@ -15,7 +15,7 @@ from arm_learning.arm.settings import ArmSettings
 from arm_learning.arm.urdf import Chain, extract_chain, number
 from arm_learning.settings import InputError
 
-GRAVITY = 9.81  # [m/s^2] down the z axis of the URDF's root link
+GRAVITY = 9.81  # [m/s^2] along `gravity_direction`, or else down the z axis of the URDF's root
 SHORTEST_RAMP = 0.25  # [s] from rest to full speed
 TORQUE_SHARE = 0.6  # of the torque left beside gravity, plans use this; feedback has the rest
 
@@ -54,7 +54,7 @@ class Arm:
         rated_speed = np.array([each.speed for each in self.limits])
         self.max_speed = speed_scale * rated_speed
 
-        self.model = _build_model(chain)
+        self.model = _build_model(chain, settings.gravity_direction)
         rotor_inertia, acceleration = (
             [number(joint, "limit", name) for joint in chain.joints]  # from `joint_limits`
             for name in ("rotor_inertia", "acceleration")
@@ -122,6 +122,10 @@ class Arm:
 
     def gravity_torque(self, position: np.ndarray) -> np.ndarray:
         return pin.computeGeneralizedGravity(self.model, self._data, position)
+
+    def link_frame(self, link: str) -> pin.Frame:
+        """The joint that carries a link, and its placement on that; joint 0 is the base."""
+        return self.model.frames[self.model.getFrameId(link, pin.BODY)]
 
     def mass_matrix(self, position: np.ndarray) -> np.ndarray:
         return pin.crba(self.model, self._data, position).reshape(self.n_joints, -1)
@@ -208,7 +212,7 @@ class Arm:
         return acceleration * np.clip(TORQUE_SHARE * np.min(left / needed), least, 1.0)
 
 
-def _build_model(chain: Chain) -> pin.Model:
+def _build_model(chain: Chain, gravity_direction: Sequence[float]) -> pin.Model:
     robot = copy.deepcopy(chain.robot)
     for element in robot:
         if element.get("type") == "continuous":
@@ -225,7 +229,11 @@ def _build_model(chain: Chain) -> pin.Model:
     for frame in model.frames:
         if frame.parentJoint == 0:
             frame.placement = root_in_base * frame.placement
-    model.gravity = pin.Motion(root_in_base.rotation @ [0.0, 0.0, -GRAVITY], np.zeros(3))
+    down = -root_in_base.rotation[:, 2]
+    if gravity_direction:
+        down = np.array(gravity_direction) / np.abs(gravity_direction).max()  # no square overflows
+        down /= np.linalg.norm(down)
+    model.gravity = pin.Motion(GRAVITY * down, np.zeros(3))
     return model
 
 

@@ -15,6 +15,11 @@ class ArmSettings(Settings):
     tool_offset: tuple[float, ...] = setting(
         (0.0, 0.0, 0.0), "The tool point in the tip link's frame", unit="m", low=-100, high=100
     )
+    gravity_direction: tuple[float, ...] = setting(
+        (),
+        "Which way is down, as x, y, z of any length in the base frame: [0, 0, 1] on a ceiling; by "
+        "default down the z axis of the URDF's root",
+    )
     xacro_args: str = setting("", "Arguments of a xacro file, such as 'ur_type:=ur5e name:=ur'")
     package_path: str = setting(
         "", "Folders that hold the packages which the description names, separated by colons"
@@ -39,6 +44,9 @@ class ArmSettings(Settings):
         super().__post_init__()
         if len(self.tool_offset) != 3:
             raise InputError(f"tool_offset must be [x, y, z], got {list(self.tool_offset)}")
+        down = self.gravity_direction
+        if down and (len(down) != 3 or not any(down)):
+            raise InputError(f"gravity_direction must be [x, y, z], not all 0, got {list(down)}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +61,8 @@ class SceneSettings(Settings):
     )
     floor: float | None = setting(
         None,
-        "Height of a floor in the base frame; by default there is none",
+        "Height of a floor in the base frame; by default a real arm's mounting plane, unless it "
+        "starts below that, and none in simulation. Set -100 to have none",
         unit="m",
         low=-100,
         high=100,

@@ -46,7 +46,7 @@ class GazeboStack:
         write_text(model, to_xml(self._model(config, namespace)))
         step = 1 / settings.rate / np.ceil(500 / settings.rate)
         pace = 1.0 if settings.speed is None else settings.speed  # it waits for no controller
-        write_text(world, world_file(model, step, pace))
+        write_text(world, world_file(self._arm, model, step, pace))
         paths = (os.environ.get(each) for each in ("GZ_SIM_SYSTEM_PLUGIN_PATH", "LD_LIBRARY_PATH"))
         plugins = {"GZ_SIM_SYSTEM_PLUGIN_PATH": ":".join(filter(None, paths))}
         in_namespace = ["--ros-args", "-r", f"__ns:={namespace}"]

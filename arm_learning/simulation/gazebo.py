@@ -11,12 +11,12 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from arm_learning.arm.display import displayable, to_xml
-from arm_learning.arm.model import GRAVITY, Arm
-from arm_learning.arm.urdf import add_ball_inertia, linked
+from arm_learning.arm.model import Arm
+from arm_learning.arm.urdf import add_ball_inertia, linked, spaced
 from arm_learning.settings import InputError
 
 _WORLD = """<sdf version="1.9"><world name="arm_learning">
-  <gravity>0 0 -{gravity}</gravity>
+  <gravity>{gravity}</gravity>
   <physics name="lock_step" type="ignored">
     <max_step_size>{step:.9f}</max_step_size><real_time_factor>{pace}</real_time_factor>
   </physics>
@@ -27,9 +27,12 @@ _WORLD = """<sdf version="1.9"><world name="arm_learning">
 </world></sdf>"""
 
 
-def world_file(model: Path, step: float, pace: float = 0.0) -> str:
-    """A world that holds the URDF `model`, and runs at `pace` times real time; 0 is flat out."""
-    return _WORLD.format(gravity=GRAVITY, step=step, pace=pace, model=html.escape(str(model)))
+def world_file(arm: Arm, model: Path, step: float, pace: float = 0.0) -> str:
+    """A world that holds the arm's URDF `model`, and runs at `pace` times real time; 0 is flat
+    out. Its axes are those of the URDF's root, and its gravity is the arm's."""
+    root_in_base = arm.link_frame(arm.chain.root).placement.rotation
+    gravity = spaced((root_in_base.T @ arm.model.gravity.linear).tolist())
+    return _WORLD.format(gravity=gravity, step=step, pace=pace, model=html.escape(str(model)))
 
 
 def require_gazebo(arm: Arm) -> None:
@@ -57,7 +60,7 @@ class GazeboEngine:
         with tempfile.TemporaryDirectory(prefix="arm_learning_") as folder:
             model, world = Path(folder, "arm.urdf"), Path(folder, "world.sdf")
             model.write_text(to_xml(bolted_down(arm)), encoding="utf-8")
-            world.write_text(world_file(model, step), "utf-8")
+            world.write_text(world_file(arm, model, step), "utf-8")
             self._fixture = sim8.TestFixture(str(world))
         self._fixture.on_pre_update(self._apply)
         self._fixture.on_post_update(self._measure)
