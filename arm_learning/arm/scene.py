@@ -8,11 +8,13 @@ import numpy as np
 import pinocchio as pin
 
 from arm_learning.arm.model import Arm
-from arm_learning.arm.shapes import Obstacle, Shape, arm_shapes, floor_shape
+from arm_learning.arm.shapes import Obstacle, Shape, arm_shapes, floor_shape, mounting_plane_shape
 from arm_learning.arm.trajectory import Trajectory
 
 OWN_SHARE = 0.25  # of the clearance is kept between the arm's own links, whose places are known
 SPARE = 0.25  # of a pair's margin may go unseen between two looks at a motion
+UNFOLDING_DEPTH = 1.5  # a link that is folded past the middle of another must cross that again
+IN_PLANE = 1e-3  # [m] behind the mounting plane that still count as on it
 
 
 class Scene:
@@ -27,11 +29,17 @@ class Scene:
         clearance: float = 0.02,
         floor: float | None = None,
         obstacles: Sequence[Obstacle] = (),
+        default_floor: bool = False,
     ):
+        """`clearance` and the height `floor` are in metres. With `default_floor` and no `floor`,
+        `start_from` makes the arm's mounting plane the floor."""
         self._arm, self._clearance = arm, clearance
         self._data = arm.model.createData()
         self._own = arm_shapes(arm)
         self._floor = [] if floor is None else [floor_shape(floor)]
+        self._mount = mounting_plane_shape(arm) if default_floor and floor is None else None
+        self._floor_is_decided = self._mount is None
+        self._notice = ""
         # Neighbours meet at their joint, so only links with one between them are kept apart.
         self._own_pairs = [
             (a, b) if self._own[a].body < self._own[b].body else (b, a)
@@ -44,6 +52,49 @@ class Scene:
         self._measured: np.ndarray  # [m], what each bound was when it was last renewed
         self.contact = ""  # the last pair that was found too close, in words
         self.set_obstacles(obstacles)
+
+    @property
+    def has_default_floor(self) -> bool:
+        return self._mount is not None and bool(self._floor)
+
+    def start_from(self, q: np.ndarray) -> None:
+        """Decide on the default floor, from the configuration in which the arm first rests.
+        Only the first call counts.
+
+        The joints' origins and the tool point decide whether the arm starts below the plane.
+        Shapes are larger than links, so those of an arm that lies on its table are in it.
+        """
+        if self._floor_is_decided:
+            return
+        if any(map(self.is_behind_mount, self._arm.skeleton(q)[1:])):
+            self._floor_is_decided = True
+            self._notice = "the arm starts below its mounting plane, so there is no floor"
+        else:
+            self.add_default_floor()
+
+    def add_default_floor(self) -> None:
+        """`start_from`, for an arm that is taken to start above its mounting plane."""
+        if self._floor_is_decided or self._mount is None:
+            return
+        self._floor_is_decided, self._floor = True, [self._mount]
+        self.set_obstacles(self.obstacles)
+        floor_pairs = np.flatnonzero(self._ends[0] == len(self._own))
+        for q in self._arm.survey_poses:
+            self._place(q)
+            if all(self._distance(pair) >= self._margins[pair] for pair in floor_pairs.tolist()):
+                return
+        self._floor = []
+        self.set_obstacles(self.obstacles)
+        self._notice = "the arm cannot keep clear of its mounting plane, so there is no floor"
+
+    def is_behind_mount(self, point: np.ndarray) -> bool:
+        """Whether a point [m] is past the plane that is, or may become, the default floor."""
+        return self._mount is not None and bool(self._mount.placement.actInv(point)[2] < -IN_PLANE)
+
+    def take_notice(self) -> str:
+        """Why the default floor was dropped, for the log. It is given once; otherwise ""."""
+        notice, self._notice = self._notice, ""
+        return notice and f"{notice}; set floor or obstacles for what it could hit"
 
     def set_obstacles(self, obstacles: Sequence[Obstacle]) -> None:
         self.obstacles = list(obstacles)
@@ -87,13 +138,28 @@ class Scene:
             self._margins - 1.6 * self._spare,
         )
 
+    def intrusion(self, q: np.ndarray) -> float:
+        """By how much the pairs of shapes fall short of their margins, in all [m]; 0 if clear."""
+        self._place(q)
+        bounds = self._bounds - self._levers @ np.abs(q - self._pose)
+        near = np.flatnonzero(bounds < self._margins).tolist()
+        return float(sum(max(self._margins[pair] - self._distance(pair), 0.0) for pair in near))
+
     @contextlib.contextmanager
-    def leaving(self, pose: np.ndarray) -> Iterator[None]:
-        """Excuse what is already too close in `pose`, but no more, so that the arm can back out."""
+    def leaving(self, pose: np.ndarray, unfolding: bool = False) -> Iterator[None]:
+        """Excuse what is already too close in `pose`, but no more, so that the arm can back out.
+
+        Links that overlap slide across each other and their neighbours as they part. `unfolding`
+        allows that, down to `UNFOLDING_DEPTH` times the deepest overlap of links in `pose`. It
+        excuses nothing more of the floor or an obstacle.
+        """
         self._place(pose)
         margins = self._margins
-        distances = [self._distance(index) for index in range(len(margins))]
+        distances = np.array([self._distance(index) for index in range(len(margins))])
         self._margins = np.minimum(margins, distances)
+        is_own = self._ends[0] < len(self._own)
+        if unfolding and (deepest := distances[is_own].min(initial=0.0)) < 0:
+            self._margins[is_own] = UNFOLDING_DEPTH * deepest
         try:
             yield
         finally:

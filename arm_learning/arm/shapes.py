@@ -65,12 +65,19 @@ def floor_shape(height: float) -> Shape:
     return Shape("the floor", 0, pin.SE3.Identity(), coal.Halfspace(np.array([0, 0, 1.0]), height))
 
 
+def mounting_plane_shape(arm: Arm) -> Shape:
+    """All that is behind the xy plane of the link that carries the first joint. That is the
+    table, wall or ceiling to which the arm is bolted, wherever gravity and the base frame point."""
+    mount = arm.link_frame(linked(arm.chain.joints[0], "parent")).placement.copy()
+    return Shape("the mounting plane", 0, mount, coal.Halfspace(np.array([0, 0, 1.0]), 0.0))
+
+
 def arm_shapes(arm: Arm) -> list[Shape]:
     """Each link's collision geometry, a mesh as its convex hull; capsules where that is missing."""
     shapes = []
     for link in arm.chain.robot.findall("link"):
         name = link.attrib["name"]
-        frame = arm.model.frames[arm.model.getFrameId(name, pin.BODY)]
+        frame = arm.link_frame(name)
         parts = [(origin_of(each), _geometry(name, each)) for each in link.findall("collision")]
         if name in arm.chain.shapeless:
             parts += _stand_ins(arm, name, frame.parentJoint)

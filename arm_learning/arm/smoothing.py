@@ -49,11 +49,12 @@ class Smoother:
     def _tick_after(self, now: float) -> int:
         return math.ceil((now + LEAD - self._pilot_start) / TICK)
 
-    def move_to(self, goal: np.ndarray, now: float) -> Trajectory:
+    def move_to(self, goal: np.ndarray, now: float, speed_share: float = 1.0) -> Trajectory:
+        """Head for `goal` from the time `now` [s], within that share of the speed limits."""
         tick = self._tick_after(now)
         ticks = np.arange(tick - self._memory, tick + 1)
         past = self._pilot.take(ticks, axis=0, mode="clip")
-        self._pilot = np.concatenate([past, self._run(past, goal)])
+        self._pilot = np.concatenate([past, self._run(past, goal, speed_share)])
         self._pilot_start += (tick - self._memory) * TICK
         self.trajectory = self._average(self._pilot_start + self._memory * TICK, goal)
         return self.trajectory
@@ -65,11 +66,11 @@ class Smoother:
         self.trajectory = Trajectory(old.start + delay, old.offsets, old.knots)
         return self.trajectory
 
-    def _run(self, past: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    def _run(self, past: np.ndarray, goal: np.ndarray, speed_share: float) -> np.ndarray:
         """The pilot's poses from its present one to the goal, then at rest until the arm is."""
         way = goal - past[-1]
         distance = np.maximum(np.abs(way), 1e-12)
-        cruise = (self._max_step / distance).min()  # share of the way in one tick
+        cruise = speed_share * (self._max_step / distance).min()  # share of the way in one tick
         earlier_steps = past[-self._ramp :] - past[-self._ramp - 1 : -1]
         turning = ((self._max_step_change + np.sign(way) * earlier_steps) / distance).min(axis=1)
         shares = np.full(self._ramp + math.ceil(1 / cruise) + self._memory, cruise)

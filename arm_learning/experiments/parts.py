@@ -44,7 +44,8 @@ def make_scene(arm: Arm, settings: SceneSettings) -> Scene | None:
     if len(settings.obstacles) > MOST_OBSTACLES:
         raise InputError(f"obstacles has {len(settings.obstacles)}; the limit is {MOST_OBSTACLES}")
     obstacles = [Obstacle.parse(text) for text in settings.obstacles]
-    return Scene(arm, settings.clearance, settings.floor, obstacles)
+    is_real = isinstance(settings, ArmRunSettings) and not settings.simulated
+    return Scene(arm, settings.clearance, settings.floor, obstacles, default_floor=is_real)
 
 
 def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller | TrajectoryController:

@@ -100,6 +100,8 @@ class PlannerNode(ArmNode):
         self.set_status(self._planner.phase, learning=learning, unreachable=unreachable)
         if self._planner.problem:
             self.warn_rarely("problem", self._planner.problem)
+        if self._planner.scene and (notice := self._planner.scene.take_notice()):
+            self.get_logger().warning(notice)
         self._frames.catch_up()
         sweeps = take_probabilities(self._planner)
         if len(sweeps):

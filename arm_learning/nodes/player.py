@@ -22,7 +22,7 @@ class PlayerNode(ArmNode):
 
     def __init__(self, name: str, settings: TrackSettings):
         super().__init__(name, settings)
-        scene = track_scene(self.arm, settings)
+        self._scene = scene = track_scene(self.arm, settings)
         moves = make_moves(self.arm, settings, scene)
         self._player = Player(self.arm, moves, settings.repetitions, scene)
         self._reference = self.create_publisher(JointTrajectory, "reference", 1)
@@ -52,6 +52,8 @@ class PlayerNode(ArmNode):
                 self._reference.publish(trajectory_message(trajectory, self.arm.joint_names))
 
     def on_tick(self) -> None:
+        if self._scene and (notice := self._scene.take_notice()):
+            self.get_logger().warning(notice)
         watched = self._watched or time.monotonic() - self._created > LONGEST_WAIT
         self._playing = watched and self._reference.get_subscription_count() > 0
         player = self._player

@@ -9,6 +9,7 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.arm.state import TURN
 from arm_learning.planning.aim import Aim, pose_vector, turn_length
+from arm_learning.planning.backing_out import find_way_out
 from arm_learning.planning.estimator import Estimate
 
 # In standard errors of the estimate. Errors add in squares, so these cost about 4% of accuracy.
@@ -57,6 +58,7 @@ class GoalChooser:
         self._target = np.zeros(0)  # that the goal was found for
         self._dead_end: tuple[np.ndarray, float] | None = None  # target and error of a vain restart
         self._refused: list[np.ndarray] = []  # poses for this target to which no path was found
+        self._trapped = np.zeros(0)  # a configuration with no way out, which is slow to find out
 
     def next_goal(
         self, goal: np.ndarray, observation: np.ndarray, estimate: Estimate | None, lag: float
@@ -106,12 +108,22 @@ class GoalChooser:
     def _search(
         self, present: np.ndarray, target: np.ndarray, error: float
     ) -> tuple[np.ndarray, float]:
-        found = self._descend(present, target, error)
+        start = self._after_backing_out(present)
+        found = self._descend(start, target, error)
         if found[0] > WORTH_A_DETOUR * error and self._is_news(target, error, found[0]):
-            found = self._restart(present, found, target, error)
+            found = self._restart(start, found, target, error)
             self._dead_end = (target, error) if found[0] > WORTH_A_DETOUR * error else None
         miss, pose = found
         return (pose if math.isfinite(miss) else present), miss
+
+    def _after_backing_out(self, present: np.ndarray) -> np.ndarray:
+        """Where to search from: inside a collision, no step of a search would be clear."""
+        if self._scene is None or np.array_equal(present, self._trapped):
+            return present
+        way_out = find_way_out(self._arm, self._scene, present)
+        if way_out is None:
+            self._trapped = present
+        return way_out[-1] if way_out else present
 
     def _descend(
         self, start: np.ndarray, target: np.ndarray, error: float

@@ -1,6 +1,5 @@
 """From goal poses to trajectories, none of which is sent unless it is clear of collisions."""
 
-import contextlib
 import copy
 import math
 
@@ -11,6 +10,7 @@ from arm_learning.arm.scene import Scene
 from arm_learning.arm.smoothing import Smoother
 from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
+from arm_learning.planning.backing_out import find_way_out, slow_share
 from arm_learning.planning.paths import find_path
 
 CORRECTION = 0.3  # [rad]: a goal that moves less than this keeps its route
@@ -18,17 +18,22 @@ CORRECTION = 0.3  # [rad]: a goal that moves less than this keeps its route
 
 class Router:
     """Tries the straight way first. If that is not clear, the arm stops, and a detour is found
-    from where it rests. Without a scene every way is clear.
+    from where it rests. An arm that rests too near something first backs out slowly. Without a
+    scene every way is clear.
     """
 
     def __init__(self, arm: Arm, scene: Scene | None, state: ArmState, rng: np.random.Generator):
         self._arm, self._scene, self._rng = arm, scene, rng
+        if scene is not None:
+            scene.start_from(state.position)
         self.smoother = Smoother(arm, state.time, state.position)
         self.goal = state.position.copy()
         self.refusal = ""  # why the last goal was given up, until another is under way
         self._route: list[np.ndarray] = []  # the poses still to head for
         self._on_detour = self._must_recheck = False
         self._due = -math.inf  # [s] when to head for the next of them
+        self._backing_out = False  # whether the trajectory is a leg of the way out
+        self._leg_out: np.ndarray | None = None  # the end of such a leg that has yet to start
 
     @property
     def is_busy(self) -> bool:
@@ -58,15 +63,30 @@ class Router:
             return self.smoother.move_to(self._route.pop(), now) if self._route else None
         if self._must_recheck and (stop := self._stop_if_obstructed(scene, now)):
             return stop
-        if not self._route or now < self._due:
+        is_moving = now < self.smoother.trajectory.end
+        self._backing_out &= is_moving
+        if not self._route or now < self._due or self._backing_out:
             return None
-        if now < self.smoother.trajectory.end:
+        if is_moving:
             return self._try_next(scene, now) or self._come_to_rest(scene, now)
         here = self.smoother.trajectory.goal
-        with contextlib.nullcontext() if scene.is_clear(here) else scene.leaving(here):
-            trajectory = self._try_next(scene, now)
-            if trajectory is None:
-                self._find_detour(scene, here)
+        if scene.is_clear(here):
+            return self._set_off(scene, here, now)
+        if (end := self._leg_out) is not None:
+            self._leg_out, self._backing_out, self.refusal = None, True, ""
+            with scene.leaving(here, unfolding=True):
+                if scene.is_line_clear(here, end):  # obstacles may have come meanwhile
+                    return self.smoother.move_to(end, now, slow_share(self._arm, end - here))
+        if way_out := find_way_out(self._arm, scene, here):
+            self._leg_out = way_out[0]  # it starts with the next state: finding it has taken time
+            return None
+        with scene.leaving(here):  # no clear configuration is close by, but the goal may have a way
+            return self._set_off(scene, here, now)
+
+    def _set_off(self, scene: Scene, here: np.ndarray, now: float) -> Trajectory | None:
+        trajectory = self._try_next(scene, now)
+        if trajectory is None:
+            self._find_detour(scene, here)
         return trajectory
 
     def _try(self, scene: Scene, pose: np.ndarray, now: float) -> Trajectory | None:
@@ -106,6 +126,10 @@ class Router:
         left = self.smoother.trajectory.after(now)
         if len(left.offsets) == 1 or scene.is_motion_clear(left):
             return None
+        if self._backing_out:
+            with scene.leaving(left.knots[0, 0], unfolding=True):
+                if scene.is_motion_clear(left):
+                    return None
         stop = self.smoother.move_to(self.smoother.pilot_at(now), now)  # the best that is left
         self._route, self._on_detour, self._due = [self.goal], False, stop.end
         return stop

@@ -45,6 +45,8 @@ class TargetSensor:
         scene: Scene | None = None,
     ):
         self._arm, self._settings, self._scene = arm, settings, scene
+        if scene is not None:
+            scene.add_default_floor()  # wherever the arm starts, it can reach targets above that
         # Apart, so that the targets of a seed do not depend on how long each was shown.
         self._target_rng, self._noise_rng = rng.spawn(2)
         self._given = list(np.reshape(settings.target, (-1, 3)))
@@ -129,9 +131,7 @@ class TargetSensor:
 
     def _next_target(self) -> None:
         poses = (self._arm.random_pose(self._target_rng) for _ in range(1000))
-        pose = next(
-            (each for each in poses if self._scene is None or self._scene.is_clear(each)), None
-        )
+        pose = next(filter(self._may_be_target, poses), None)
         if pose is None:
             raise InputError("the floor and obstacles leave the arm no clear pose")
         self.rotation = (
@@ -140,6 +140,13 @@ class TargetSensor:
         self.set_target(self._given.pop(0) if self._given else self._arm.tip_position(pose))
         if self._settings.drift:
             self._velocity = self._settings.drift * self._drift_direction(pose)
+
+    def _may_be_target(self, q: np.ndarray) -> bool:
+        scene = self._scene
+        if scene is None:
+            return True
+        is_under = scene.has_default_floor and scene.is_behind_mount(self._arm.tip_position(q))
+        return not is_under and scene.is_clear(q)  # the tool point may stand out from all shapes
 
     def _drift_direction(self, pose: np.ndarray) -> np.ndarray:
         """Toward the tool point of a pose between this one and home, so as to stay within reach."""

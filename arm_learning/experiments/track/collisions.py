@@ -1,5 +1,7 @@
 """Refusing a move of `track` that would hit something. Nothing here finds a way round."""
 
+import numpy as np
+
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.arm.trajectory import Trajectory
@@ -8,6 +10,7 @@ from arm_learning.experiments.track.scenario import TrackSettings
 from arm_learning.settings import InputError
 
 WAY_OUT = "if it is in fact clear, lower clearance, or set avoid_collisions:=false"
+DEFAULT_FLOOR = "on a real arm the mounting plane is a floor, unless you set floor"
 
 
 def track_scene(arm: Arm, settings: TrackSettings) -> Scene | None:
@@ -26,3 +29,12 @@ def first_collision(scene: Scene | None, motion: Trajectory) -> tuple[float, str
 def require_clear(scene: Scene | None, motion: Trajectory, place: str) -> None:
     if problem := first_collision(scene, motion)[1]:
         raise InputError(f"{place}: {problem}")
+
+
+def require_above_default_floor(scene: Scene, q: np.ndarray, moves: list[Trajectory]) -> None:
+    """Moves are checked when they are read, but the default floor depends on the configuration
+    `q` in which the arm starts."""
+    scene.start_from(q)
+    if scene.has_default_floor:
+        for move in moves:
+            require_clear(scene, move, f"the move ({DEFAULT_FLOOR})")

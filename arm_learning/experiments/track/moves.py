@@ -12,6 +12,7 @@ from arm_learning.experiments.parts import random_stream
 from arm_learning.experiments.track.collisions import require_clear
 from arm_learning.experiments.track.move_file import read_move
 from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.planning.backing_out import find_way_out, slow_share
 from arm_learning.simulation.plant import start_pose
 
 LEGS, LEG_TIME, REACH = 4, 1.0, 0.6  # [s], [rad] from the start pose
@@ -60,8 +61,19 @@ def leg_time(arm: Arm, way: np.ndarray, share: float = 1.0) -> float:
     return math.ceil(10 * max(by_speed.max(), by_acceleration.max(), 0.5)) / 10
 
 
-def gentle_leg(arm: Arm, start: np.ndarray, end: np.ndarray) -> Trajectory:
-    """Straight from rest to rest; a continuous joint goes the short way round."""
+def gentle_leg(arm: Arm, start: np.ndarray, end: np.ndarray, share: float = GENTLE) -> Trajectory:
+    """Straight from rest to rest, within this share of the limits; a continuous joint goes the
+    short way round."""
     way = arm.difference(end, start)
-    offsets = np.array([0.0, leg_time(arm, way, GENTLE)])
+    offsets = np.array([0.0, leg_time(arm, way, share)])
     return Trajectory(0.0, offsets, np.array([at_rest(start), at_rest(start + way)]))
+
+
+def leg_out(arm: Arm, scene: Scene, start: np.ndarray) -> Trajectory | None:
+    """The next slow leg for an arm that is nearer to something than a move may come, if it is
+    and has a way out."""
+    if scene.is_motion_clear(Trajectory.holding(0.0, start)):
+        return None
+    if not (way_out := find_way_out(arm, scene, start)):
+        return None
+    return gentle_leg(arm, start, way_out[0], min(GENTLE, slow_share(arm, way_out[0] - start)))

@@ -9,8 +9,9 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.arm.state import ArmState, Stillness
 from arm_learning.arm.trajectory import Trajectory, at_rest
-from arm_learning.experiments.track.collisions import require_clear
-from arm_learning.experiments.track.moves import gentle_leg
+from arm_learning.experiments.track.collisions import require_above_default_floor, require_clear
+from arm_learning.experiments.track.moves import gentle_leg, leg_out
+from arm_learning.planning.backing_out import MOST_LEGS
 
 REST = 0.2  # [s] that the controller must have been idle before the next move
 PATIENCE = 10.0  # [s] beyond a trajectory's duration, after which it counts as lost
@@ -31,6 +32,7 @@ class Player:
         self._deadline = self._last_busy = -math.inf
         self._completed: int | None = None  # likewise, if that was a move
         self._at_start = False
+        self._legs_out = 0  # in a row; an arm that does not follow them is not asked for ever
         self.finished = 0  # repetitions
 
     @property
@@ -62,11 +64,25 @@ class Player:
         trajectory = self._moves[self.finished % len(self._moves)]
         if self._at_start:
             self._completed = completed
+        elif (leg := self._back_out(state)) is not None:
+            trajectory = leg
         else:
             trajectory, self._at_start = self._approach(state, trajectory.knots[0, 0]), True
         self._idle_since = idle_since
         self._deadline = state.time + trajectory.offsets[-1] + PATIENCE
         return trajectory
+
+    def _back_out(self, state: ArmState) -> Trajectory | None:
+        """One point on the way out, if the arm is too near something."""
+        if self._scene is None:
+            return None
+        require_above_default_floor(self._scene, state.position, self._moves)
+        leg = leg_out(self._arm, self._scene, state.position)
+        if leg is None or self._legs_out >= MOST_LEGS:
+            self._legs_out = 0
+            return None
+        self._legs_out += 1
+        return Trajectory(0.0, leg.offsets[1:], leg.knots[1:])
 
     def _approach(self, state: ArmState, pose: np.ndarray) -> Trajectory:
         """One point: the controller leads to it from wherever its reference is."""
