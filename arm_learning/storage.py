@@ -26,6 +26,8 @@ MODEL_FILE = "model.npz"
 MAX_MODEL_BYTES = 2**30  # unpacked
 _HEADER = "__header__"
 
+Arrays = dict[str, np.ndarray]
+
 
 @dataclasses.dataclass(frozen=True)
 class SavedModel:
@@ -154,3 +156,23 @@ def _read_model(file: Path) -> SavedModel:
             )
         arrays = {name: contents[name] for name in contents.files if name != _HEADER}
     return SavedModel(header["kind"], arrays, header["metadata"])
+
+
+def nested(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def part(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """What `nested` put under `prefix`."""
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+@contextlib.contextmanager
+def intact(path: str | Path) -> Iterator[None]:
+    """Blame the file at `path` for any entry that turns out to be missing or misshapen."""
+    try:
+        yield
+    except (LookupError, ValueError, TypeError, AttributeError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else one_line(error)
+        raise InputError(f"the model in {path} is damaged: {cause}") from None

@@ -12,8 +12,7 @@ import elastica
 import numpy as np
 
 from arm_learning.simulation.octopus import body
-from arm_learning.simulation.octopus.activations import standard_set
-from arm_learning.simulation.octopus.contact import Contact
+from arm_learning.simulation.octopus.body import Contact, standard_set
 from arm_learning.simulation.octopus.simulator import STANDARD_STEP, Simulator
 
 DECISION = 0.4  # [s]

@@ -6,8 +6,7 @@ from hypothesis.extra.numpy import arrays
 
 from arm_learning.settings import InputError
 from arm_learning.simulation.octopus import body
-from arm_learning.simulation.octopus.activations import standard_set
-from arm_learning.simulation.octopus.contact import Contact
+from arm_learning.simulation.octopus.body import Contact, standard_set
 from arm_learning.simulation.octopus.simulator import SAFE_STEP, STANDARD_STEP, Simulator
 
 ALL_ACTIVATIONS = standard_set(10, rotating=True, full_curls=True)

@@ -14,10 +14,9 @@ from ros_support import run_command, until, words
 from scipy import stats
 from support import write_urdf
 
-from arm_learning.experiments.sweep.bands import band, curve_band
 from arm_learning.experiments.sweep.grid import make_grid
 from arm_learning.experiments.sweep.job import perform
-from arm_learning.experiments.sweep.measures import Measure, measure
+from arm_learning.experiments.sweep.measures import Measure, band, curve_band, measure
 from arm_learning.experiments.sweep.run import sweep
 from arm_learning.experiments.track.loop import simulate_track
 from arm_learning.experiments.track.scenario import TrackSettings

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from arm_learning.learners.checks import finite
-from arm_learning.learners.saving import Arrays
 from arm_learning.learners.task import Task
 from arm_learning.settings import InputError
+from arm_learning.storage import Arrays
 
 
 class Policy(abc.ABC):

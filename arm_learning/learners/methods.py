@@ -130,9 +130,9 @@ class Method(NamedTuple):
 _GPTD = "arm_learning.learners.gptd"
 
 METHODS = {
-    "epsilon_greedy": Method(f"{_GPTD}.optimistic:EpsilonGreedy", IterationSettings),
-    "softmax": Method(f"{_GPTD}.optimistic:Softmax", IterationSettings),
-    "interval": Method(f"{_GPTD}.optimistic:IntervalEstimation", IterationSettings),
+    "epsilon_greedy": Method(f"{_GPTD}.iteration:EpsilonGreedy", IterationSettings),
+    "softmax": Method(f"{_GPTD}.iteration:Softmax", IterationSettings),
+    "interval": Method(f"{_GPTD}.iteration:IntervalEstimation", IterationSettings),
     "actor_critic": Method(f"{_GPTD}.actor_critic:ActorCritic", ActorCriticSettings),
     "fitted_q": Method(f"{_GPTD}.fitted_q:FittedQ", FittedQSettings),
     "value_gradient": Method(f"{_GPTD}.value_gradient:ValueGradient", ValueGradientSettings),

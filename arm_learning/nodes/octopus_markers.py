@@ -9,7 +9,7 @@ from arm_learning.experiments.octopus.world import Moment
 from arm_learning.nodes.markers import WHITE, points_marker
 from arm_learning.nodes.messages import to_point
 from arm_learning.simulation.octopus import body
-from arm_learning.simulation.octopus.contact import FOOD_RADIUS
+from arm_learning.simulation.octopus.body import FOOD_RADIUS
 from arm_learning.tasks.octopus import picture
 from arm_learning.tasks.octopus.base import OctopusTask
 

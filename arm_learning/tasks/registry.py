@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 TASKS: dict[str, str] = {
     # One line a task.
     "Reach-v0": "arm_learning.tasks.reach.task:Reach",
-    "OctopusFixed-v0": "arm_learning.tasks.octopus.one_goal:Fixed",
-    "OctopusTip-v0": "arm_learning.tasks.octopus.one_goal:Tip",
-    "OctopusAnyGoal-v0": "arm_learning.tasks.octopus.ring:AnyGoal",
-    "OctopusChase-v0": "arm_learning.tasks.octopus.ring:Chase",
-    "OctopusFetch-v0": "arm_learning.tasks.octopus.ring:Fetch",
+    "OctopusFixed-v0": "arm_learning.tasks.octopus.variants:Fixed",
+    "OctopusTip-v0": "arm_learning.tasks.octopus.variants:Tip",
+    "OctopusAnyGoal-v0": "arm_learning.tasks.octopus.variants:AnyGoal",
+    "OctopusChase-v0": "arm_learning.tasks.octopus.variants:Chase",
+    "OctopusFetch-v0": "arm_learning.tasks.octopus.variants:Fetch",
 }
 
 GYM_PREFIX = "arm_learning.tasks.gym:"  # makes `gymnasium.make` import the registrations

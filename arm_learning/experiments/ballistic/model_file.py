@@ -13,9 +13,8 @@ from arm_learning.arm.kinematics import BatchKinematics
 from arm_learning.arm.model import Arm
 from arm_learning.experiments.ballistic.scenario import BallisticSettings
 from arm_learning.learners.checks import finite
-from arm_learning.learners.saving import intact
 from arm_learning.settings import InputError, format_value
-from arm_learning.storage import SavedModel, load_model, save_model
+from arm_learning.storage import SavedModel, intact, load_model, save_model
 
 KIND = "ballistic_map"
 KEPT_SETTINGS = ("published", "lattice", "region", "start")  # a loaded map fixes these

@@ -11,10 +11,9 @@ from arm_learning.experiments.octopus.scenario import (
     OctopusRunSettings,
 )
 from arm_learning.experiments.training.policy_file import KIND
-from arm_learning.learners.saving import intact
 from arm_learning.learners.task import Step
 from arm_learning.settings import InputError
-from arm_learning.storage import load_model
+from arm_learning.storage import intact, load_model
 from arm_learning.tasks.octopus.base import DECISION_PERIOD, FRAME_PERIOD, OctopusTask
 from arm_learning.tasks.registry import make_task
 

@@ -18,10 +18,9 @@ from arm_learning.experiments.training.plan import Plan, make_plan
 from arm_learning.experiments.training.policy_file import KIND, restored_policy, saved_policy
 from arm_learning.experiments.training.trainer import Trainer
 from arm_learning.learners.gptd.value_gradient import GoalPolicy
-from arm_learning.learners.saving import intact
 from arm_learning.planning.gptd import ActorSearch
 from arm_learning.settings import InputError, declarations
-from arm_learning.storage import SavedModel, load_model, save_model
+from arm_learning.storage import SavedModel, intact, load_model, save_model
 from arm_learning.tasks.reach.task import Reach
 
 TASK = "Reach-v0"

@@ -12,8 +12,15 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
-from arm_learning.experiments.sweep.bands import CONFIDENCE, Band, band, curve_band
-from arm_learning.experiments.sweep.measures import Measure, measure, read_summary
+from arm_learning.experiments.sweep.measures import (
+    CONFIDENCE,
+    Band,
+    Measure,
+    band,
+    curve_band,
+    measure,
+    read_summary,
+)
 from arm_learning.settings import one_line
 from arm_learning.storage import write_text
 

@@ -13,9 +13,16 @@ from arm_learning.experiments.training.policy_file import KIND, restored_policy,
 from arm_learning.experiments.training.scoring import Score
 from arm_learning.experiments.training.trainer import Snapshot, Trainer
 from arm_learning.learners.checks import finite
-from arm_learning.learners.saving import intact, nested, part
 from arm_learning.settings import InputError
-from arm_learning.storage import MODEL_FILE, SavedModel, load_model, save_model
+from arm_learning.storage import (
+    MODEL_FILE,
+    SavedModel,
+    intact,
+    load_model,
+    nested,
+    part,
+    save_model,
+)
 from arm_learning.tasks.registry import GYM_PREFIX, any_task_type
 
 

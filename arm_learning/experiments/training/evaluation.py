@@ -12,9 +12,9 @@ from arm_learning.experiments.training.policy_file import KIND, restored_policy
 from arm_learning.experiments.training.scoring import Score, Stream, Watch, score_beside_baselines
 from arm_learning.experiments.training.settings import EvaluateSettings
 from arm_learning.learners.learner import Policy
-from arm_learning.learners.saving import intact
 from arm_learning.progress import Progress
 from arm_learning.settings import InputError, declarations, require_choice
+from arm_learning.storage import intact
 from arm_learning.tasks.registry import any_task_type, make_any_task
 
 

@@ -14,10 +14,9 @@ import numpy as np
 from arm_learning.learners.checks import finite
 from arm_learning.learners.learner import Policy
 from arm_learning.learners.methods import POLICIES
-from arm_learning.learners.saving import intact, nested, part
 from arm_learning.learners.task import Continuous, Discrete, Task
 from arm_learning.settings import InputError
-from arm_learning.storage import SavedModel, load_model
+from arm_learning.storage import SavedModel, intact, load_model, nested, part
 from arm_learning.tasks.registry import TASKS, make_task, task_type
 
 KIND = "policy"

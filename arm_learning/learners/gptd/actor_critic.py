@@ -21,8 +21,8 @@ from arm_learning.learners.gptd.iteration import PolicyIteration
 from arm_learning.learners.gptd.policies import ActorPolicy
 from arm_learning.learners.methods import ActorCriticSettings
 from arm_learning.learners.network import Adam, Network, annealed
-from arm_learning.learners.saving import Arrays
 from arm_learning.learners.task import Continuous, Discrete, Task
+from arm_learning.storage import Arrays
 
 MEMORY = 2000  # latest states that the actor is trained on
 SCORED = 600  # of those, how many the critic judges at each update of a discrete actor

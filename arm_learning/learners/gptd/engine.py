@@ -9,11 +9,9 @@ import numpy as np
 from arm_learning.learners.checks import finite, positive, share
 from arm_learning.learners.gptd.dictionary import Dictionary, padded
 from arm_learning.learners.gptd.kernels import Kernel, described_kernel
-from arm_learning.learners.gptd.measurements import MODELS, OpenEpisode
-from arm_learning.learners.gptd.posterior import Posterior
-from arm_learning.learners.saving import intact
+from arm_learning.learners.gptd.posterior import MODELS, OpenEpisode, Posterior
 from arm_learning.settings import InputError, require_choice
-from arm_learning.storage import SavedModel, load_model, save_model
+from arm_learning.storage import SavedModel, intact, load_model, save_model
 
 PriorMean = float | Callable[[np.ndarray], np.ndarray]
 LARGEST_DICTIONARY = 8000  # its two matrices then take 1 GB

@@ -1,5 +1,7 @@
 """Policy iteration with a GPTD critic: play a batch, condition on it, improve."""
 
+import collections
+import itertools
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,54 @@ from arm_learning.learners.gptd.engine import GPTD
 from arm_learning.learners.gptd.inputs import Inputs
 from arm_learning.learners.gptd.kernel_learner import KernelLearner
 from arm_learning.learners.gptd.kernels import Gaussian
-from arm_learning.learners.gptd.recent import Measured, Recent
+from arm_learning.learners.gptd.policies import ActionValuePolicy
 from arm_learning.learners.methods import IterationSettings
-from arm_learning.learners.saving import Arrays, nested, part
 from arm_learning.learners.task import Task
+from arm_learning.storage import Arrays, nested, part
+
+GROWTH, FEWEST_STEPS = 0.25, 200  # between renewals: a share of the steps so far, and at least
+
+Measured = tuple[np.ndarray, np.ndarray, bool]
+"""An episode as `GPTD.update_episode` takes it."""
+
+
+def _steps(batch: list[Measured]) -> int:
+    return sum(len(rewards) for _, rewards, _ in batch)
+
+
+class Recent:
+    """Holds the fewest batches that cover `capacity` steps; with 0, no renewal is ever due."""
+
+    def __init__(self, capacity: int):
+        self._capacity, self._held, self._renewed = capacity, 0, 0  # [steps]
+        self._batches: collections.deque[list[Measured]] = collections.deque()
+
+    def add(self, batch: list[Measured]) -> None:
+        self._batches.append(batch)
+        self._held += _steps(batch)
+        while self._batches and self._held - _steps(self._batches[0]) >= self._capacity:
+            self._held -= _steps(self._batches.popleft())
+
+    def renewal_is_due(self, steps: int) -> bool:
+        """A resumed run starts with no episodes, and keeps its critic until it has enough."""
+        enough = 0 < min(self._capacity, steps) <= self._held
+        return enough and steps - self._renewed >= max(FEWEST_STEPS, GROWTH * self._renewed)
+
+    def take(self, steps: int) -> list[list[Measured]]:
+        """The batches, oldest first, for a renewal after so many steps."""
+        self._renewed = steps
+        return list(self._batches)
+
+    def standardise(self, old: Inputs) -> Inputs:
+        """New inputs that fit these episodes, whose states are converted to them."""
+        size = len(old)  # any further columns are actions
+        new = Inputs.standardising(old.task, old.features(self.states()[:, :size]))
+        for states, _, _ in itertools.chain(*self._batches):
+            states[:, :size] = new.scaled(old.features(states[:, :size]))
+        return new
+
+    def states(self) -> np.ndarray:
+        return np.concatenate([states for batch in self._batches for states, _, _ in batch])
 
 
 class PolicyIteration(KernelLearner):
@@ -71,3 +117,40 @@ class PolicyIteration(KernelLearner):
         self.inputs = Inputs.restored(self.task, arrays)
         self.critic = self._new_critic()
         self.critic.gp.restore(part("critic", arrays))
+
+
+class _Optimistic(PolicyIteration):
+    def policy(self) -> ActionValuePolicy:
+        policy: ActionValuePolicy = self.critic.greedy()
+        return policy
+
+    def _values(self, observations: np.ndarray, optimism: float = 0.0) -> np.ndarray:
+        return self.critic.values(self.critic.cases(observations), optimism)
+
+    def _best(self, values: np.ndarray) -> np.ndarray:
+        """Ties are broken at random: before any data, every choice is one."""
+        is_best = values == values.max(axis=1, keepdims=True)
+        return (is_best + self.rng.random(values.shape)).argmax(axis=1)
+
+
+class EpsilonGreedy(_Optimistic):
+    """The best choice or, with probability `epsilon`, any."""
+
+    def _explore(self, observations: np.ndarray) -> np.ndarray:
+        choices = self.critic.choices
+        return choices[self._with_epsilon(self._best(self._values(observations)), len(choices))]
+
+
+class Softmax(_Optimistic):
+    """Each choice with probability proportional to exp(Q / temperature)."""
+
+    def _explore(self, observations: np.ndarray) -> np.ndarray:
+        logits = self._values(observations) / self.settings.temperature
+        return self.critic.choices[(logits + self.rng.gumbel(size=logits.shape)).argmax(axis=1)]
+
+
+class IntervalEstimation(_Optimistic):
+    """The choice with the highest mean + `optimism` standard deviations."""
+
+    def _explore(self, observations: np.ndarray) -> np.ndarray:
+        return self.critic.choices[self._best(self._values(observations, self.settings.optimism))]

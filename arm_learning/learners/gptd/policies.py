@@ -11,8 +11,8 @@ from arm_learning.learners.gptd.inputs import Inputs, from_unit
 from arm_learning.learners.gptd.kernels import Kernel, described_kernel
 from arm_learning.learners.learner import Policy
 from arm_learning.learners.network import Network
-from arm_learning.learners.saving import Arrays
 from arm_learning.learners.task import Continuous, Step, Task, look_ahead
+from arm_learning.storage import Arrays
 
 
 class Expansion:

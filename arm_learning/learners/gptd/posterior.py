@@ -1,10 +1,14 @@
 """The Gaussian over the weights w of V(x) = z(x)'w. The prior is N(0, I)."""
 
+import dataclasses
+
 import numpy as np
 from scipy.linalg import blas, lapack
 
+from arm_learning.learners.compiling import cached
 from arm_learning.learners.gptd.dictionary import padded
 from arm_learning.learners.gptd.loops import condition
+from arm_learning.learners.gptd.products import compiled
 
 
 class Posterior:
@@ -41,3 +45,103 @@ class Posterior:
         whole = np.tril(self.covariance) + np.tril(self.covariance, -1).T
         self.covariance = lapack.dpotrs(factor, whole.T, overwrite_b=1)[0].T
         self.mean = lapack.dpotrs(factor, keep * self.mean)[0]
+
+
+# Each model turns one episode, in place, into a regression: targets = rows w + white noise.
+# There is a row of features for each of the T rewards, and after a time-out one more, for x_T.
+
+
+@compiled
+def deterministic(
+    rows: np.ndarray, targets: np.ndarray, rewards: np.ndarray, discount: float
+) -> None:
+    for t in range(len(rows)):
+        targets[t] = rewards[t] if t < len(rewards) else 0.0
+        for j in range(rows.shape[1]):
+            if t + 1 < len(rows):
+                rows[t, j] -= discount * rows[t + 1, j]
+            elif t == len(rewards):
+                rows[t, j] = 0.0
+
+
+@compiled
+def stochastic(rows: np.ndarray, targets: np.ndarray, rewards: np.ndarray, discount: float) -> None:
+    """Regression on returns. After a time-out they lack discount^(T - t) v(x_T): project it out."""
+    earned = 0.0
+    for t in range(len(rows) - 1, -1, -1):
+        earned = rewards[t] + discount * earned if t < len(rewards) else 0.0
+        targets[t] = earned
+    if len(rows) == len(rewards):
+        return
+    row_sum, target_sum, norm = np.zeros(rows.shape[1]), 0.0, 0.0
+    for t in range(len(rows)):
+        target_sum, norm = discount * target_sum + targets[t], discount**2 * norm + 1
+        for j in range(len(row_sum)):
+            row_sum[j] = discount * row_sum[j] + rows[t, j]
+    share = 1 / norm
+    for t in range(len(rows) - 1, -1, -1):
+        targets[t] -= share * target_sum
+        for j in range(len(row_sum)):
+            rows[t, j] -= share * row_sum[j]
+        share *= discount
+
+
+MODELS = {"deterministic": deterministic, "stochastic": stochastic}
+
+
+@dataclasses.dataclass
+class OpenEpisode:
+    """An episode that is being learned step by step.
+
+    In the stochastic model successive noises overlap, so each step needs the c, d and s of the
+    one before: the covariance with w of its innovation, that innovation, and its variance.
+    """
+
+    state: np.ndarray
+    features: np.ndarray
+    c: np.ndarray
+    d: float = 0.0
+    s: float = np.inf
+
+    def advance(
+        self,
+        posterior: Posterior,
+        reward: float,
+        next_features: np.ndarray,
+        discount: float,
+        noise: tuple[float, float],
+    ) -> None:
+        """Condition on one step. `noise` is its variance, and its overlap with the last step's."""
+        if len(self.c) < len(next_features):  # the dictionary has grown
+            extra = (0, len(next_features) - len(self.c))
+            self.c, self.features = np.pad(self.c, extra), np.pad(self.features, extra)
+        variance, overlap = noise
+        q, h = overlap / self.s, self.features - discount * next_features
+        w, P = posterior.mean, posterior.covariance
+        self.d, self.s = _step(w, P, h, self.c, q, q * self.d + reward, variance - q * overlap)
+        self.features = next_features
+
+
+@cached(error_model="numpy", fastmath={"contract", "reassoc"})
+def _step(
+    w: np.ndarray, P: np.ndarray, h: np.ndarray, c: np.ndarray, q: float, d: float, s: float
+) -> tuple[float, float]:
+    """c = q c + P h; d -= h'w; s += h'(c + q old c); then w += c d / s and P -= c c' / s."""
+    for i in range(len(w)):
+        c[i] *= q
+        s += h[i] * c[i]
+        d -= h[i] * w[i]
+    for i in range(len(w)):
+        row, own, total = P[i], h[i], 0.0
+        for j in range(i):
+            total += row[j] * h[j]
+            c[j] += row[j] * own
+        c[i] += total + row[i] * own
+    for i in range(len(w)):
+        s += h[i] * c[i]
+    for i in range(len(w)):
+        row, gain = P[i], c[i] / s
+        w[i] += gain * d
+        for j in range(i + 1):
+            row[j] -= gain * c[j]
+    return d, s

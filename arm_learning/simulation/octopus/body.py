@@ -6,6 +6,9 @@ dorsal side up; gravity is along -y. A state holds all positions [m] and then al
 each in the order (pair, dorsal | ventral, x | y): 88 numbers for 10 segments.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 SEGMENT_LENGTH = 0.024  # [m]
@@ -78,3 +81,43 @@ def muscle_ends(state: np.ndarray) -> np.ndarray:
     points = positions(state)
     along = np.stack([points[:-1], points[1:]], axis=2)
     return np.concatenate([along[:, 0], along[:, 1], points[1:]])
+
+
+DORSAL, VENTRAL, TRANSVERSE = range(3)
+MAX_RATE = 1.0  # [rad/s]
+
+
+def standard_set(segments: int, rotating: bool, full_curls: bool = False) -> np.ndarray:
+    """Six inputs; four more that turn the base; and two more that curl the whole arm tight."""
+    near_base = slice(max(round(0.3 * segments), 1))
+    muscles = np.zeros((8, 3, segments))
+    muscles[0, DORSAL] = muscles[1, VENTRAL] = muscles[2, TRANSVERSE] = 0.4
+    muscles[3, DORSAL, near_base] = muscles[4, VENTRAL, near_base] = 0.8
+    muscles[3:5, TRANSVERSE] = 0.2
+    muscles[5, [DORSAL, VENTRAL]] = 0.3
+    muscles[6, DORSAL] = muscles[7, VENTRAL] = 1.0
+    chosen = [(pattern, 0.0) for pattern in range(6)]
+    if rotating:
+        chosen += [(pattern, rate) for pattern in (2, 5) for rate in (MAX_RATE, -MAX_RATE)]
+    if full_curls:
+        chosen += [(6, 0.0), (7, 0.0)]
+    return np.array([np.append(muscles[pattern], rate) for pattern, rate in chosen])
+
+
+CONTACT_PERIOD = 0.005  # [s]
+X, Y, VX, VY, CARRIED = range(5)
+FOOD_MASS = 0.001  # [kg], neutrally buoyant
+FOOD_RADIUS = 0.005  # [m]
+FOOD_DRAG = WATER_DENSITY / 2 * 0.47 * math.pi * FOOD_RADIUS**2  # [kg/m] of a sphere
+
+
+class Contact(NamedTuple):
+    """When an arm has reached its target, and where the target may go. Lengths are in metres."""
+
+    radius: float = 0.0
+    first_pair: int = 0  # the masses from this pair to the tip can touch
+    inner: float = 0.0  # a moving target reflects off the edges of this ring about the base
+    outer: float = math.inf
+    sticky: bool = False  # the target is food: it sticks to the tip, and must reach the mouth
+    mouth_x: float = 0.0
+    mouth_y: float = 0.0

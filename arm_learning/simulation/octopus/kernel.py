@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from arm_learning.learners.compiling import cached
-from arm_learning.simulation.octopus.body import ACTIVE_MODULUS, PASSIVE_MODULUS
-from arm_learning.simulation.octopus.contact import (
+from arm_learning.simulation.octopus.body import (
+    ACTIVE_MODULUS,
     CARRIED,
     CONTACT_PERIOD,
     FOOD_DRAG,
     FOOD_MASS,
+    PASSIVE_MODULUS,
     VX,
     VY,
     Contact,
@@ -23,7 +24,7 @@ from arm_learning.simulation.octopus.lanes import dot, greater, load, store
 
 
 @cached(nogil=True, **COMPILE_OPTIONS)
-def run(
+def advance_arms(
     states: np.ndarray,
     targets: np.ndarray,
     inputs: np.ndarray,

@@ -11,8 +11,7 @@ import numpy as np
 from arm_learning.learners.compiling import cached
 from arm_learning.settings import InputError
 from arm_learning.simulation.octopus import body, dynamics, kernel
-from arm_learning.simulation.octopus.activations import MAX_RATE
-from arm_learning.simulation.octopus.contact import CONTACT_PERIOD, Contact
+from arm_learning.simulation.octopus.body import CONTACT_PERIOD, MAX_RATE, Contact
 
 STANDARD_STEP = 0.001  # [s] keeps areas within 1% under the standard activation set
 SAFE_STEP = 0.005 / 15  # [s] does so under any input
@@ -94,7 +93,7 @@ class Simulator:
             zeros = np.zeros if lanes == 1 else _aligned_zeros
             work = zeros(self.segments + 1, pair), zeros(1, outside)
             arrays = (array[part] for array in rows)
-            kernel.run(*arrays, work, self._body, contact, periods, steps_per_period)
+            kernel.advance_arms(*arrays, work, self._body, contact, periods, steps_per_period)
 
         work = count * self.segments * periods * steps_per_period
         threads = min(self._threads, work // _WORK_PER_THREAD)

@@ -10,8 +10,7 @@ import numpy as np
 from arm_learning.learners.task import Act, Continuous, Discrete, Step, Task
 from arm_learning.settings import InputError
 from arm_learning.simulation.octopus import body
-from arm_learning.simulation.octopus.activations import MAX_RATE, standard_set
-from arm_learning.simulation.octopus.contact import Contact
+from arm_learning.simulation.octopus.body import MAX_RATE, Contact, standard_set
 from arm_learning.tasks.octopus import baselines
 from arm_learning.tasks.octopus.picture import draw
 

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from arm_learning.simulation.octopus import body
-from arm_learning.simulation.octopus.contact import FOOD_RADIUS, Contact
+from arm_learning.simulation.octopus.body import FOOD_RADIUS, Contact
 
 SIZE = 400  # [pixel]
 _OVERSAMPLING = 2  # Pillow draws without smoothing
