@@ -11,7 +11,7 @@ import common
 import numpy as np
 
 from arm_learning.experiments.ballistic.practice import Practice
-from arm_learning.experiments.ballistic.scenario import BallisticSettings
+from arm_learning.experiments.ballistic.settings import BallisticSettings
 from arm_learning.learners.som import KohonenMap
 
 TRIALS = 3000  # before the change of mass, and again after it

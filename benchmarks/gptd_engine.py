@@ -17,7 +17,7 @@ from common import amount, print_table, resident_megabytes, seconds_per_call
 import numpy as np
 
 from arm_learning.experiments.octopus.loop import OctopusLoop
-from arm_learning.experiments.octopus.scenario import OctopusRunSettings
+from arm_learning.experiments.octopus.settings import OctopusRunSettings
 from arm_learning.experiments.training.scoring import Score
 from arm_learning.learners.gptd import GPTD, Gaussian
 

@@ -223,7 +223,7 @@ def octopus(segments):
 @case("3,000 ballistic trials", "lattice units", 360)
 def ballistic(units):
     from arm_learning.experiments.ballistic.practice import Practice
-    from arm_learning.experiments.ballistic.scenario import BallisticSettings
+    from arm_learning.experiments.ballistic.settings import BallisticSettings
 
     list(Practice(BallisticSettings(trials=10)).trials())  # Numba loads here
     practice = Practice(BallisticSettings(lattice=lattice(units)))

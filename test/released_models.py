@@ -16,7 +16,7 @@ from arm_learning import storage
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.control.learning.feedforward import Moment
 from arm_learning.experiments.ballistic.practice import Practice
-from arm_learning.experiments.ballistic.scenario import BallisticSettings
+from arm_learning.experiments.ballistic.settings import BallisticSettings
 from arm_learning.experiments.track.loop import TrackLoop
 from arm_learning.experiments.track.scenario import TrackSettings
 from arm_learning.experiments.training.run import train

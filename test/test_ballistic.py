@@ -11,7 +11,8 @@ from test_launch import launch, needs_launch
 from arm_learning.experiments.ballistic import practice as practice_module
 from arm_learning.experiments.ballistic.loop import simulate
 from arm_learning.experiments.ballistic.practice import Practice
-from arm_learning.experiments.ballistic.scenario import BallisticSettings, lay_out
+from arm_learning.experiments.ballistic.scenario import lay_out
+from arm_learning.experiments.ballistic.settings import BallisticSettings
 from arm_learning.experiments.ballistic.trials import TrialPlant, draw_moves
 from arm_learning.settings import InputError
 from arm_learning.storage import load_model, save_model

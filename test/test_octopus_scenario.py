@@ -7,7 +7,8 @@ from test_launch import launch, needs_launch
 
 import arm_learning
 from arm_learning.experiments.octopus.loop import simulate
-from arm_learning.experiments.octopus.scenario import OctopusRunSettings, lay_out
+from arm_learning.experiments.octopus.scenario import lay_out
+from arm_learning.experiments.octopus.settings import OctopusRunSettings
 from arm_learning.experiments.octopus.world import Moment, TargetPlacer, World, make_octopus_task
 from arm_learning.experiments.training.checkpoint import make_trainer
 from arm_learning.experiments.training.scoring import score

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from arm_learning.settings import Settings, require_choice, setting
 
 if TYPE_CHECKING:
-    from arm_learning.learners.learner import Learner
+    from arm_learning.learners.learner import Learner, Policy
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -129,7 +129,7 @@ class Method(NamedTuple):
 
 _GPTD = "arm_learning.learners.gptd"
 
-METHODS = {
+METHODS: dict[str, Method] = {
     "epsilon_greedy": Method(f"{_GPTD}.iteration:EpsilonGreedy", IterationSettings),
     "softmax": Method(f"{_GPTD}.iteration:Softmax", IterationSettings),
     "interval": Method(f"{_GPTD}.iteration:IntervalEstimation", IterationSettings),
@@ -139,7 +139,7 @@ METHODS = {
 }
 
 # Policy.kind: "module:subclass of Policy". Model files name these kinds: never remove one.
-POLICIES = {
+POLICIES: dict[str, str] = {
     "look_ahead": f"{_GPTD}.policies:LookAheadPolicy",
     "action_value": f"{_GPTD}.policies:ActionValuePolicy",
     "actor": f"{_GPTD}.policies:ActorPolicy",
@@ -155,4 +155,10 @@ def method_settings(method: str) -> type[Settings]:
 def learner_type(method: str) -> type["Learner"]:
     require_choice("method", method, METHODS)
     found: type[Learner] = pkgutil.resolve_name(METHODS[method].learner)
+    return found
+
+
+def policy_type(kind: str) -> type["Policy"]:
+    """Import and return the policy class of a key of `POLICIES`."""
+    found: type[Policy] = pkgutil.resolve_name(POLICIES[kind])
     return found

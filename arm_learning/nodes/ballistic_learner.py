@@ -10,7 +10,7 @@ from sensor_msgs.msg import JointState
 from visualization_msgs.msg import Marker, MarkerArray
 
 from arm_learning.experiments.ballistic.practice import Practice, Trial
-from arm_learning.experiments.ballistic.scenario import BallisticSettings
+from arm_learning.experiments.ballistic.settings import BallisticSettings
 from arm_learning.experiments.run_plan import DONE
 from arm_learning.learners.som import lattice_edges
 from arm_learning.nodes import markers

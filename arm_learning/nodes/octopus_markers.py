@@ -4,7 +4,7 @@ import numpy as np
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from arm_learning.experiments.octopus.scenario import FRAME
+from arm_learning.experiments.octopus.settings import FRAME
 from arm_learning.experiments.octopus.world import Moment
 from arm_learning.nodes.markers import WHITE, points_marker
 from arm_learning.nodes.messages import to_point

@@ -7,7 +7,7 @@ from std_msgs.msg import Float64MultiArray
 from visualization_msgs.msg import MarkerArray
 
 from arm_learning.experiments.octopus.record import OctopusRecord
-from arm_learning.experiments.octopus.scenario import OctopusRunSettings
+from arm_learning.experiments.octopus.settings import OctopusRunSettings
 from arm_learning.experiments.octopus.world import Moment
 from arm_learning.experiments.run_plan import DONE, GOAL_MISSED
 from arm_learning.nodes.base import NEWEST

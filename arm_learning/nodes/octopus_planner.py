@@ -3,7 +3,7 @@
 from std_msgs.msg import Float64MultiArray
 
 from arm_learning.experiments.octopus.planner import make_planner
-from arm_learning.experiments.octopus.scenario import OctopusRunSettings
+from arm_learning.experiments.octopus.settings import OctopusRunSettings
 from arm_learning.experiments.octopus.world import Moment
 from arm_learning.nodes.octopus_topics import IN_TURN, INPUTS, STEP, OctopusNode, row_message
 from arm_learning.storage import make_run_folder

@@ -4,7 +4,7 @@ import numpy as np
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
 
-from arm_learning.experiments.octopus.scenario import OctopusRunSettings
+from arm_learning.experiments.octopus.settings import OctopusRunSettings
 from arm_learning.experiments.octopus.world import Moment, World, make_octopus_task
 from arm_learning.experiments.run_plan import FAILED
 from arm_learning.nodes.messages import to_stamp

@@ -3,7 +3,7 @@
 from geometry_msgs.msg import PointStamped
 from std_msgs.msg import Float64MultiArray
 
-from arm_learning.experiments.octopus import scenario
+from arm_learning.experiments.octopus.settings import FRAME, OctopusRunSettings
 from arm_learning.experiments.octopus.world import Moment, TargetPlacer, make_octopus_task
 from arm_learning.nodes.frames import Frames
 from arm_learning.nodes.messages import from_point
@@ -11,12 +11,12 @@ from arm_learning.nodes.octopus_topics import IN_TURN, STEP, TARGET, OctopusNode
 
 
 class OctopusTargetNode(OctopusNode):
-    def __init__(self, name: str, settings: scenario.OctopusRunSettings):
+    def __init__(self, name: str, settings: OctopusRunSettings):
         super().__init__(name, settings)
         task_name, self._task = make_octopus_task(settings)
         self._placer = TargetPlacer(self._task, settings.seed)
         self._trials, self._placed = settings.trial_count(task_name), 0
-        self._frames = Frames(self, scenario.FRAME)
+        self._frames = Frames(self, FRAME)
         self._targets = self.create_publisher(Float64MultiArray, TARGET, IN_TURN)
         self.create_subscription(Float64MultiArray, STEP, self._on_step, IN_TURN)
         self.create_subscription(PointStamped, "clicked_point", self._on_click, 1)

@@ -1,7 +1,7 @@
 """Any Gymnasium environment with a vector observation, as a task without a model."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import gymnasium
@@ -10,7 +10,6 @@ from gymnasium import spaces
 
 from arm_learning.learners.task import Continuous, Discrete, Step, Task
 from arm_learning.settings import InputError, one_line
-from arm_learning.tasks.registry import TASKS
 
 DEFAULT_HORIZON = 1000  # [steps] for an environment that sets no limit of its own
 
@@ -41,9 +40,9 @@ class GymTask(Task):
 
     has_model = False
 
-    def __init__(self, name: str):
+    def __init__(self, name: str, suggestions: Iterable[str] = ()):
         super().__init__()
-        self._name = name
+        self._name, self._suggestions = name, list(suggestions)
         self._copies = [self._make()]
         first = self._copies[0]
         self.observation_size = _observation_size(name, first.observation_space)
@@ -60,7 +59,7 @@ class GymTask(Task):
         try:
             return gymnasium.make(self._name, disable_env_checker=True)
         except (gymnasium.error.Error, ImportError, ValueError) as error:
-            close = difflib.get_close_matches(self._name, TASKS, n=1, cutoff=0.7)
+            close = difflib.get_close_matches(self._name, self._suggestions, n=1, cutoff=0.7)
             cause = f"did you mean {close[0]}?" if close else one_line(error)
             raise InputError(f"cannot make the task {self._name!r}: {cause}") from None
 

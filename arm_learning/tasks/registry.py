@@ -9,6 +9,7 @@ from arm_learning.settings import InputError, require_choice
 
 if TYPE_CHECKING:
     from arm_learning.learners.task import Task
+    from arm_learning.tasks.gym_task import GymTask
 
 # id: "module:subclass of Task"
 TASKS: dict[str, str] = {
@@ -45,14 +46,18 @@ def any_task_type(name: str) -> type["Task"]:
     """The class of one of our tasks, or the one that stands for any other Gymnasium id."""
     if name in TASKS:
         return task_type(name)
-    if importlib.util.find_spec("gymnasium") is None:
-        raise InputError(f"the task {name!r} needs Gymnasium: pip install gymnasium")
-    from arm_learning.tasks.gym_task import GymTask
-
-    return GymTask
+    return _gym_task_type(name)
 
 
 def make_any_task(name: str, values: Mapping[str, Any]) -> "Task":
     if name in TASKS:
         return make_task(name, values)
-    return any_task_type(name)(name)
+    return _gym_task_type(name)(name, suggestions=TASKS)
+
+
+def _gym_task_type(name: str) -> type["GymTask"]:
+    if importlib.util.find_spec("gymnasium") is None:
+        raise InputError(f"the task {name!r} needs Gymnasium: pip install gymnasium")
+    from arm_learning.tasks.gym_task import GymTask  # Gymnasium is optional, and slow to import
+
+    return GymTask

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from arm_learning.experiments.ballistic.practice import Practice
 from arm_learning.experiments.ballistic.report import write_run
-from arm_learning.experiments.ballistic.scenario import BallisticSettings
+from arm_learning.experiments.ballistic.settings import BallisticSettings
 
 
 def simulate(settings: BallisticSettings, folder: Path) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from arm_learning.arm.kinematics import BatchKinematics
 from arm_learning.arm.model import Arm
-from arm_learning.experiments.ballistic.scenario import BallisticSettings
+from arm_learning.experiments.ballistic.settings import BallisticSettings
 from arm_learning.learners.checks import finite
 from arm_learning.settings import InputError, format_value
 from arm_learning.storage import SavedModel, intact, load_model, save_model

@@ -11,7 +11,7 @@ import numpy as np
 from arm_learning.arm.model import load_arm
 from arm_learning.experiments.ballistic.model_file import SavedMap, load_map, save_map
 from arm_learning.experiments.ballistic.region import Region
-from arm_learning.experiments.ballistic.scenario import USUAL_TRIALS, BallisticSettings
+from arm_learning.experiments.ballistic.settings import USUAL_TRIALS, BallisticSettings
 from arm_learning.experiments.ballistic.trials import Moves, TrialPlant, draw_moves, model_impulses
 from arm_learning.experiments.parts import random_stream
 from arm_learning.learners.matrix_map import MatrixMap, Schedules

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from arm_learning.experiments.octopus.planner import make_planner
 from arm_learning.experiments.octopus.record import OctopusRecord
-from arm_learning.experiments.octopus.scenario import OctopusRunSettings
+from arm_learning.experiments.octopus.settings import OctopusRunSettings
 from arm_learning.experiments.octopus.world import TargetPlacer, World
 from arm_learning.settings import InputError
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arm_learning.experiments.octopus.scenario import OctopusRunSettings
+from arm_learning.experiments.octopus.settings import OctopusRunSettings
 from arm_learning.experiments.octopus.world import Moment, make_octopus_task
 from arm_learning.experiments.training.checkpoint import make_trainer, save_checkpoint
 from arm_learning.experiments.training.policy_file import KIND, restored_policy

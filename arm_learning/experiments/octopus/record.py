@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from arm_learning import storage
-from arm_learning.experiments.octopus.scenario import RECENT, OctopusRunSettings
+from arm_learning.experiments.octopus.settings import RECENT, OctopusRunSettings
 from arm_learning.experiments.octopus.world import Moment, make_octopus_task
 from arm_learning.experiments.trace import running_mean
 from arm_learning.experiments.training.scoring import (

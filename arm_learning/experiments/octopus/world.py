@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from arm_learning.experiments.octopus.scenario import (
+from arm_learning.experiments.octopus.settings import (
     DEFAULT_TASK,
     TRIALS_TO_LEARN,
     OctopusRunSettings,

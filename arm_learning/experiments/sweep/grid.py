@@ -16,6 +16,7 @@ from typing import Any
 import yaml
 
 from arm_learning.experiments.scenario import SCENARIOS, find_scenario
+from arm_learning.experiments.training import plan
 from arm_learning.settings import InputError, Settings, declarations, format_value, one_line
 from arm_learning.storage import MODEL_FILE, load_model
 
@@ -71,8 +72,6 @@ def make_grid(task: str, values: Mapping[str, Any]) -> list[Point]:
 def settings_group(task: str, method: str = "", load: str = "") -> type[Settings]:
     if task in SCENARIOS:
         return find_scenario(task).settings
-    from arm_learning.experiments.training import plan
-
     if load and not method:
         method = load_model(load).metadata.get("training", {}).get("settings", {}).get("method")
     return plan.settings_group(task, method)

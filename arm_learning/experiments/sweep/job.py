@@ -1,6 +1,7 @@
 """One run of a sweep, as a worker does it. The worker may be on another machine."""
 
 import contextlib
+import dataclasses
 import os
 import tempfile
 import threading
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from arm_learning.experiments.scenario import SCENARIOS, find_scenario
 from arm_learning.experiments.sweep.grid import Point
+from arm_learning.experiments.training.run import train
 from arm_learning.settings import InputError, one_line
 from arm_learning.storage import write_settings
 
@@ -17,6 +19,22 @@ LOG_FILE = "log.txt"
 
 # The working folder, the standard streams, CPU time and Matplotlib each belong to a whole process.
 _ONE_AT_A_TIME = threading.Lock()
+
+
+@dataclasses.dataclass
+class Run:
+    point: Point
+    folder: Path
+    error: str = ""
+    bad_input: bool = False
+
+    @property
+    def done(self) -> bool:
+        return (self.folder / "summary.json").exists()
+
+    @property
+    def status(self) -> str:
+        return "done" if self.done else "failed" if self.error else "not run"
 
 
 class Result(NamedTuple):
@@ -66,6 +84,4 @@ def _run(point: Point, folder: Path) -> None:
         scenario.lay_out(settings)  # which refuses what `run` would
         scenario.simulate(settings, folder)
     else:
-        from arm_learning.experiments.training.run import train
-
         train(point.task, point.values | {"out": str(folder)})

@@ -6,12 +6,13 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
+from arm_learning.experiments.sweep.job import Run
 from arm_learning.experiments.sweep.measures import (
     CONFIDENCE,
     Band,
@@ -23,9 +24,6 @@ from arm_learning.experiments.sweep.measures import (
 )
 from arm_learning.settings import one_line
 from arm_learning.storage import write_text
-
-if TYPE_CHECKING:
-    from arm_learning.experiments.sweep.run import Run
 
 CURVES_SHOWN = 10  # as many as there are colours
 _FORMULA = re.compile(r"\s*[=+@-]")
@@ -39,7 +37,7 @@ class Group(NamedTuple):
     result: Band
 
 
-def write_comparison(folder: Path, task: str, runs: list["Run"]) -> None:
+def write_comparison(folder: Path, task: str, runs: list[Run]) -> None:
     measures = {}
     for run in (each for each in runs if each.done):
         try:
@@ -67,7 +65,7 @@ def write_comparison(folder: Path, task: str, runs: list["Run"]) -> None:
     report.write(folder)
 
 
-def _groups(runs: list["Run"], measures: Mapping[Path, Measure]) -> list[Group]:
+def _groups(runs: list[Run], measures: Mapping[Path, Measure]) -> list[Group]:
     found: dict[str, list[Measure]] = {}
     for run in runs:
         if run.folder in measures:
@@ -104,7 +102,7 @@ def _curves(groups: list[Group]) -> Figure:
     return figure
 
 
-def _listing(runs: list["Run"], measures: Mapping[Path, Measure]) -> str:
+def _listing(runs: list[Run], measures: Mapping[Path, Measure]) -> str:
     rows = []
     for run in runs:
         row: dict[str, Any] = {"folder": run.folder.name, "status": run.status, **run.point.varied}

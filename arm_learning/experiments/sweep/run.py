@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from arm_learning.experiments.sweep.grid import Point, make_grid
-from arm_learning.experiments.sweep.job import LOG_FILE, Result, perform
+from arm_learning.experiments.sweep.job import LOG_FILE, Result, Run, perform
 from arm_learning.experiments.sweep.settings import SweepSettings
 from arm_learning.experiments.sweep.workers import start_workers
 from arm_learning.progress import Progress
@@ -23,22 +23,6 @@ from arm_learning.tasks.registry import task_label
 
 SCRATCH = ".partial"  # in the sweep's folder: runs under way
 HEADING = "# Written by arm_learning sweep.\n"
-
-
-@dataclasses.dataclass
-class Run:
-    point: Point
-    folder: Path
-    error: str = ""
-    bad_input: bool = False
-
-    @property
-    def done(self) -> bool:
-        return (self.folder / "summary.json").exists()
-
-    @property
-    def status(self) -> str:
-        return "done" if self.done else "failed" if self.error else "not run"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -71,7 +55,7 @@ def sweep(task: str, values: Mapping[str, Any]) -> Outcome:
                 progress.say("stopped")
         shutil.rmtree(folder / SCRATCH, ignore_errors=True)
         progress.update(len(runs), "writing the report")
-        from arm_learning.experiments.sweep.report import write_comparison
+        from arm_learning.experiments.sweep.report import write_comparison  # Matplotlib is slow
 
         write_comparison(folder, task, runs)
     return Outcome(folder, runs)

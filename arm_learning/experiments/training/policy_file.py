@@ -4,7 +4,6 @@ The metadata has "task" (name, settings, spaces and what it read from files) and
 plain values), whose arrays are under "policy.". Reading one imports no module that the file names.
 """
 
-import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 
 from arm_learning.learners.checks import finite
 from arm_learning.learners.learner import Policy
-from arm_learning.learners.methods import POLICIES
+from arm_learning.learners.methods import POLICIES, policy_type
 from arm_learning.learners.task import Continuous, Discrete, Task
 from arm_learning.settings import InputError
 from arm_learning.storage import SavedModel, intact, load_model, nested, part
@@ -76,7 +75,7 @@ def restored_policy(saved: SavedModel, path: str | Path, task: Task | None = Non
         for label, array in arrays.items():
             finite(label, array)
         values = saved.metadata["policy"]["values"]
-        policy: Policy = pkgutil.resolve_name(POLICIES[kind]).restored(task, arrays, values)
+        policy = policy_type(kind).restored(task, arrays, values)
         finite("its action", policy.actions(task.start(1, np.random.default_rng(0))))
     return policy
 
