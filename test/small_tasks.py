@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from arm_learning.learners.task import Continuous, Discrete, Step, Task
+from arm_learning.learners.task import Continuous, Discrete, StepResult, Task
 from arm_learning.settings import Settings, setting
 
 
@@ -34,7 +34,7 @@ class Grid(Task):
     def step(self, observations, actions):
         after = np.clip(observations + self.MOVES[actions], 0, self.settings.side - 1)
         home = ~after.any(axis=1)
-        return Step(after, np.full(len(after), -1.0), home, home)
+        return StepResult(after, np.full(len(after), -1.0), home, home)
 
     def render(self, observation, action):
         picture = np.zeros((self.settings.side, self.settings.side, 3), np.uint8)
@@ -62,4 +62,4 @@ class Regulator(Task):
 
     def step(self, observations, actions):
         rewards = -(observations**2 + actions**2)[:, 0]
-        return Step(observations + actions, rewards, np.zeros(len(rewards), bool))
+        return StepResult(observations + actions, rewards, np.zeros(len(rewards), bool))

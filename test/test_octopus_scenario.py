@@ -9,7 +9,12 @@ import arm_learning
 from arm_learning.experiments.octopus.loop import simulate
 from arm_learning.experiments.octopus.scenario import lay_out
 from arm_learning.experiments.octopus.settings import OctopusRunSettings
-from arm_learning.experiments.octopus.world import Moment, TargetPlacer, World, make_octopus_task
+from arm_learning.experiments.octopus.world import (
+    TargetPlacer,
+    TrialState,
+    World,
+    make_octopus_task,
+)
 from arm_learning.experiments.training.checkpoint import make_trainer
 from arm_learning.experiments.training.scoring import score
 from arm_learning.settings import InputError
@@ -73,7 +78,7 @@ def test_showing_frames_changes_no_outcome(name):
                 world.begin(target)
         (whole,), frames = worlds[0].hold(inputs), list(worlds[1].hold(inputs, in_frames=True))
         assert len(frames) == 8
-        np.testing.assert_allclose(Moment.from_row(task, frames[-1].row()).row(), whole.row())
+        np.testing.assert_allclose(TrialState.from_row(task, frames[-1].row()).row(), whole.row())
 
 
 def test_a_clicked_point_is_the_next_target_only():

@@ -46,7 +46,7 @@ def reference_page() -> str:
                 _table(each.name, _beyond(each.settings, RunSettings, ArmRunSettings))
                 for each in scenarios
             ),
-            _table("train", _beyond(training.RunSettings)),
+            _table("train", _beyond(training.TrainingSettings)),
             _table(
                 "The methods of train (a task may have other defaults)", _beyond(AnyMethodSettings)
             ),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from arm_learning.experiments.training.settings import RunSettings
+from arm_learning.experiments.training.settings import TrainingSettings
 from arm_learning.learners.methods import METHODS, AnyMethodSettings
 from arm_learning.settings import InputError, help_text, parse_assignments
 from arm_learning.tasks.registry import TASKS
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str]) -> int:
         if not arguments:
             raise InputError("train needs a task, as in: arm_learning train CartPole-v1")
         methods = help_text(AnyMethodSettings)
-        print(f"{USAGE}\n{help_text(RunSettings)}\n\nSettings of the methods:\n{methods}")
+        print(f"{USAGE}\n{help_text(TrainingSettings)}\n\nSettings of the methods:\n{methods}")
         return 0
     if ":=" in words[0]:
         raise InputError(f"train needs a task before its settings, got {words[0]!r}")

@@ -56,7 +56,7 @@ class Continuous:
         return np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, len(axes))
 
 
-class Step(NamedTuple):
+class StepResult(NamedTuple):
     """What follows one action in each of n episodes."""
 
     observations: np.ndarray  # (n, d)
@@ -103,7 +103,7 @@ class Task(abc.ABC):
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Begin `count` episodes, and return their first observations, (count, d)."""
 
-    def step(self, observations: np.ndarray, actions: np.ndarray) -> Step:
+    def step(self, observations: np.ndarray, actions: np.ndarray) -> StepResult:
         """The model: the outcome of each action from each observation. Changes no argument."""
         raise NotImplementedError(f"{type(self).__name__} has no model")
 
@@ -113,7 +113,7 @@ class Task(abc.ABC):
         observations: np.ndarray,
         actions: np.ndarray,
         rng: np.random.Generator,
-    ) -> Step:
+    ) -> StepResult:
         """Really take a step in the rows `episodes` of the last `start`, which are still running.
 
         Only a task with noise or with hidden state needs to replace this.
@@ -140,7 +140,7 @@ class Task(abc.ABC):
         """Release what the task holds."""
 
 
-def look_ahead(task: Task, observations: np.ndarray, choices: np.ndarray) -> Step:
+def look_ahead(task: Task, observations: np.ndarray, choices: np.ndarray) -> StepResult:
     """Simulate each of k choices from each of n observations. Row i k + j is choice j from i."""
     actions = choices[np.tile(np.arange(len(choices)), len(observations))]
     return task.step(np.repeat(observations, len(choices), axis=0), actions)

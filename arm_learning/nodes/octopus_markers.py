@@ -5,7 +5,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from arm_learning.experiments.octopus.settings import FRAME
-from arm_learning.experiments.octopus.world import Moment
+from arm_learning.experiments.octopus.world import TrialState
 from arm_learning.nodes.markers import WHITE, points_marker
 from arm_learning.nodes.messages import to_point
 from arm_learning.simulation.octopus import body
@@ -16,7 +16,7 @@ from arm_learning.tasks.octopus.base import OctopusTask
 _BEHIND = -0.025  # [m] so that what the arm touches never hides it
 
 
-def scene(task: OctopusTask, moment: Moment, success_rate: float) -> MarkerArray:
+def scene(task: OctopusTask, moment: TrialState, success_rate: float) -> MarkerArray:
     arm, contact = moment.observation[: task.arm_size], task.contact
     target = task.targets(moment.observation[None])[0, :2]
     size = 2 * (FOOD_RADIUS if contact.sticky else contact.radius)

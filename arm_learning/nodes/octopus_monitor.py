@@ -8,7 +8,7 @@ from visualization_msgs.msg import MarkerArray
 
 from arm_learning.experiments.octopus.record import OctopusRecord
 from arm_learning.experiments.octopus.settings import OctopusRunSettings
-from arm_learning.experiments.octopus.world import Moment
+from arm_learning.experiments.octopus.world import TrialState
 from arm_learning.experiments.run_plan import DONE, GOAL_MISSED
 from arm_learning.nodes.base import NEWEST
 from arm_learning.nodes.octopus_markers import scene
@@ -38,7 +38,7 @@ class OctopusMonitorNode(OctopusNode):
         self.set_status("recording", folder=str(self._folder))
 
     def _on_step(self, message: Float64MultiArray) -> None:
-        moment = Moment.from_row(self._record.task, message.data)
+        moment = TrialState.from_row(self._record.task, message.data)
         self._record.add(moment)
         if moment.over and moment.trial == self._trials:
             self.finish(DONE if self._record.goal_met else GOAL_MISSED)
@@ -50,7 +50,7 @@ class OctopusMonitorNode(OctopusNode):
         task, recent = self._record.task, self._record.recent
         self._progress.update(len(self._record.trials), self._detail())
         if self._frame is not None and self._markers.get_subscription_count():
-            moment = Moment.from_row(task, self._frame.data)
+            moment = TrialState.from_row(task, self._frame.data)
             self._markers.publish(scene(task, moment, (recent and recent.success_rate) or 0.0))
 
     def _detail(self) -> str:

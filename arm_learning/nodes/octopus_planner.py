@@ -4,7 +4,7 @@ from std_msgs.msg import Float64MultiArray
 
 from arm_learning.experiments.octopus.planner import make_planner
 from arm_learning.experiments.octopus.settings import OctopusRunSettings
-from arm_learning.experiments.octopus.world import Moment
+from arm_learning.experiments.octopus.world import TrialState
 from arm_learning.nodes.octopus_topics import IN_TURN, INPUTS, STEP, OctopusNode, row_message
 from arm_learning.storage import make_run_folder
 
@@ -18,7 +18,7 @@ class OctopusPlannerNode(OctopusNode):
         self.create_subscription(Float64MultiArray, STEP, self._on_step, IN_TURN)
 
     def _on_step(self, message: Float64MultiArray) -> None:
-        inputs = self._planner.answer(Moment.from_row(self._planner.task, message.data))
+        inputs = self._planner.answer(TrialState.from_row(self._planner.task, message.data))
         if inputs is None:
             self._planner.save(self._folder, only_if_due=True)  # the simulator waits meanwhile
         else:

@@ -5,7 +5,7 @@ from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Float64MultiArray
 
 from arm_learning.experiments.octopus.settings import OctopusRunSettings
-from arm_learning.experiments.octopus.world import Moment, World, make_octopus_task
+from arm_learning.experiments.octopus.world import TrialState, World, make_octopus_task
 from arm_learning.experiments.run_plan import FAILED
 from arm_learning.nodes.messages import to_stamp
 from arm_learning.nodes.octopus_topics import (
@@ -56,7 +56,7 @@ class OctopusSimulatorNode(OctopusNode):
             return
         self._publish_step()
 
-    def _show(self, moment: Moment) -> None:
+    def _show(self, moment: TrialState) -> None:
         self._pacer.wait_until(moment.time)
         self._clock_publisher.publish(Clock(clock=to_stamp(moment.time)))
         self._frames.publish(row_message(moment.row()))

@@ -4,7 +4,7 @@ from geometry_msgs.msg import PointStamped
 from std_msgs.msg import Float64MultiArray
 
 from arm_learning.experiments.octopus.settings import FRAME, OctopusRunSettings
-from arm_learning.experiments.octopus.world import Moment, TargetPlacer, make_octopus_task
+from arm_learning.experiments.octopus.world import TargetPlacer, TrialState, make_octopus_task
 from arm_learning.nodes.frames import Frames
 from arm_learning.nodes.messages import from_point
 from arm_learning.nodes.octopus_topics import IN_TURN, STEP, TARGET, OctopusNode, row_message
@@ -23,7 +23,7 @@ class OctopusTargetNode(OctopusNode):
         self._place()
 
     def _on_step(self, message: Float64MultiArray) -> None:
-        moment = Moment.from_row(self._task, message.data)
+        moment = TrialState.from_row(self._task, message.data)
         if moment.over and moment.trial == self._trials:
             self.set_status("done", trial=moment.trial, done=True)
         elif moment.over and not self.signals:

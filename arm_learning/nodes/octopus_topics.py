@@ -8,8 +8,8 @@ from arm_learning.nodes.base import ScenarioNode
 from arm_learning.nodes.messages import doubles
 
 TARGET = "octopus/target"  # x, y, vx, vy and 0: begins the next trial
-STEP = "octopus/step"  # a `Moment` at the start of a trial and after each decision
-FRAME = "octopus/frame"  # a `Moment` for display, 20 times a simulated second
+STEP = "octopus/step"  # a `TrialState` at the start of a trial and after each decision
+FRAME = "octopus/frame"  # a `TrialState` for display, 20 times a simulated second
 INPUTS = "octopus/inputs"  # muscle activations and the base's rate: answers a step
 
 # The nodes take turns, so no message may be lost, not even one sent before discovery.

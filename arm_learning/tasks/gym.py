@@ -13,7 +13,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from arm_learning.learners.task import Discrete, Step, Task
+from arm_learning.learners.task import Discrete, StepResult, Task
 from arm_learning.settings import InputError
 from arm_learning.tasks.registry import TASKS, make_task
 
@@ -42,7 +42,7 @@ class _Lanes:
         self.observations[lanes] = self.task.start(len(lanes), rng)
         self._clocks[lanes] = 0
 
-    def advance(self, actions: Any, rng: np.random.Generator) -> tuple[Step, np.ndarray]:
+    def advance(self, actions: Any, rng: np.random.Generator) -> tuple[StepResult, np.ndarray]:
         """Step every lane, and also return which of them ran out of time."""
         if self._clocks[0] < 0:
             raise gymnasium.error.ResetNeeded("call reset before step")

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 
-from arm_learning.learners.task import Continuous, Discrete, Step, Task
+from arm_learning.learners.task import Continuous, Discrete, StepResult, Task
 from arm_learning.settings import InputError, one_line
 
 DEFAULT_HORIZON = 1000  # [steps] for an environment that sets no limit of its own
@@ -75,14 +75,14 @@ class GymTask(Task):
         observations: np.ndarray,
         actions: np.ndarray,
         rng: np.random.Generator,
-    ) -> Step:
+    ) -> StepResult:
         given = actions.astype(self._action_type) if actions.ndim > 1 else actions.tolist()
         results = [self._copies[i].step(a) for i, a in zip(episodes.tolist(), given, strict=True)]
         seen, rewards, terminated, truncated, infos = zip(*results, strict=True)
         success = None
         if any("is_success" in info for info in infos):
             success = np.array([info.get("is_success", False) for info in infos], bool)
-        return Step(
+        return StepResult(
             self._stack(seen),
             np.array(rewards, float).reshape(-1),
             np.array(terminated, bool),

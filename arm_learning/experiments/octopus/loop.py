@@ -16,10 +16,10 @@ class OctopusLoop:
         self._placer, self._folder = TargetPlacer(self.planner.task, settings.seed), folder
 
     def trial(self) -> None:
-        self.record.add(moment := self.world.begin(self._placer.next()))
-        while (inputs := self.planner.answer(moment)) is not None:
-            (moment,) = self.world.hold(inputs)
-            self.record.add(moment)
+        self.record.add(state := self.world.begin(self._placer.next()))
+        while (inputs := self.planner.answer(state)) is not None:
+            (state,) = self.world.hold(inputs)
+            self.record.add(state)
         self.planner.save(self._folder, only_if_due=True)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from arm_learning.experiments.octopus.settings import OctopusRunSettings
-from arm_learning.experiments.octopus.world import Moment, make_octopus_task
+from arm_learning.experiments.octopus.world import TrialState, make_octopus_task
 from arm_learning.experiments.training.checkpoint import make_trainer, save_checkpoint
 from arm_learning.experiments.training.policy_file import KIND, restored_policy
 from arm_learning.learners.gptd.kernel_learner import KernelLearner
@@ -24,11 +24,11 @@ class Replaying:
         _, self.task = make_octopus_task(settings)
         self._policy = restored_policy(load_model(settings.load, KIND), settings.load, self.task)
 
-    def answer(self, moment: Moment) -> np.ndarray | None:
+    def answer(self, state: TrialState) -> np.ndarray | None:
         """The arm's next inputs, or None once the trial is over."""
-        if moment.over:
+        if state.over:
             return None
-        return self.task.inputs(self._policy.actions(moment.observation[None]))[0]
+        return self.task.inputs(self._policy.actions(state.observation[None]))[0]
 
     def status(self) -> tuple[str, dict[str, Any]]:
         return "replaying", {}
@@ -47,24 +47,24 @@ class Learning:
         assert isinstance(self._trainer.learner, KernelLearner)
         self._learner = self._trainer.learner
         self._saved_steps = self._learner.steps
-        self._last: tuple[Moment, Any] | None = None  # and the action taken there
+        self._last: tuple[TrialState, Any] | None = None  # and the action taken there
         self.task.start(1, np.random.default_rng(0))  # a goal that allows no start fails here
 
-    def answer(self, moment: Moment) -> np.ndarray | None:
+    def answer(self, state: TrialState) -> np.ndarray | None:
         start = time.process_time()
-        self._record(moment)
-        actions = None if moment.over else self._learner.explore(moment.observation[None])
-        self._last = None if actions is None else (moment, actions[0])
+        self._record(state)
+        actions = None if state.over else self._learner.explore(state.observation[None])
+        self._last = None if actions is None else (state, actions[0])
         self._trainer.training_cpu_s += time.process_time() - start
         return None if actions is None else self.task.inputs(actions)[0]
 
-    def _record(self, moment: Moment) -> None:
-        if self._last is not None and moment.step == self._last[0].step + 1:
+    def _record(self, state: TrialState) -> None:
+        if self._last is not None and state.step == self._last[0].step + 1:
             (before, action), learner = self._last, self._learner
             # The end is not known, so an actor's learning rate must not anneal toward one.
             learner.budget = max(learner.budget, 2 * learner.steps)
-            ends = {"terminated": moment.hit, "truncated": moment.over and not moment.hit}
-            learner.record(before.observation, action, moment.reward, moment.observation, **ends)
+            ends = {"terminated": state.hit, "truncated": state.over and not state.hit}
+            learner.record(before.observation, action, state.reward, state.observation, **ends)
 
     def status(self) -> tuple[str, dict[str, Any]]:
         return "learning", {"dictionary_size": self._learner.dictionary_size}

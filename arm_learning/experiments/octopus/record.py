@@ -10,7 +10,7 @@ import numpy as np
 
 from arm_learning import storage
 from arm_learning.experiments.octopus.settings import RECENT, OctopusRunSettings
-from arm_learning.experiments.octopus.world import Moment, make_octopus_task
+from arm_learning.experiments.octopus.world import TrialState, make_octopus_task
 from arm_learning.experiments.trace import running_mean
 from arm_learning.experiments.training.scoring import (
     Score,
@@ -39,13 +39,13 @@ class OctopusRecord:
         self._settings = settings
         self.task_name, self.task = make_octopus_task(settings)
         self.trials: list[Trial] = []
-        self._open: list[Moment] = []
-        self._latest: collections.deque[list[Moment]] = collections.deque(maxlen=FILMED_TRIALS)
+        self._open: list[TrialState] = []
+        self._latest: collections.deque[list[TrialState]] = collections.deque(maxlen=FILMED_TRIALS)
 
-    def add(self, moment: Moment) -> None:
-        self._open = [*self._open, moment] if moment.step else [moment]
-        if moment.over:
-            self.trials.append(Trial(sum(m.reward for m in self._open), moment.step, moment.hit))
+    def add(self, state: TrialState) -> None:
+        self._open = [*self._open, state] if state.step else [state]
+        if state.over:
+            self.trials.append(Trial(sum(m.reward for m in self._open), state.step, state.hit))
             self._latest.append(self._open)
 
     @property
@@ -97,8 +97,8 @@ class OctopusRecord:
             add_film(report, frames, 1 / FRAME_PERIOD, "the last trials", watch)
         return report.write(folder)
 
-    def _film(self, trial: list[Moment]) -> Iterator[np.ndarray]:
-        observations = np.array([moment.observation for moment in trial])
+    def _film(self, trial: list[TrialState]) -> Iterator[np.ndarray]:
+        observations = np.array([state.observation for state in trial])
         return self.task.film(observations, np.array([m.inputs for m in trial[1:]]))
 
     def _curves(self, scores: dict[str, Score]) -> "Figure":

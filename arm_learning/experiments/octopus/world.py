@@ -11,7 +11,7 @@ from arm_learning.experiments.octopus.settings import (
     OctopusRunSettings,
 )
 from arm_learning.experiments.training.policy_file import KIND
-from arm_learning.learners.task import Step
+from arm_learning.learners.task import StepResult
 from arm_learning.settings import InputError
 from arm_learning.storage import intact, load_model
 from arm_learning.tasks.octopus.base import DECISION_PERIOD, FRAME_PERIOD, OctopusTask
@@ -36,7 +36,7 @@ def make_octopus_task(settings: OctopusRunSettings) -> tuple[str, OctopusTask]:
 
 
 @dataclasses.dataclass(frozen=True)
-class Moment:
+class TrialState:
     """The arm and its target at one time. `row` is its layout in a message."""
 
     time: float  # [s]
@@ -53,7 +53,7 @@ class Moment:
         return np.concatenate([head, self.inputs, self.observation])
 
     @classmethod
-    def from_row(cls, task: OctopusTask, row: Sequence[float]) -> "Moment":
+    def from_row(cls, task: OctopusTask, row: Sequence[float]) -> "TrialState":
         time, trial, step, reward, hit, over = row[:6]
         inputs, observation = np.split(np.array(row[6:]), [task.simulator.input_size])
         return cls(time, int(trial), int(step), reward, bool(hit), bool(over), inputs, observation)
@@ -88,16 +88,18 @@ class World:
     def __init__(self, task: OctopusTask, seed: int):
         self._task, self._rng = task, np.random.default_rng([_ARMS, seed])
         self._rest = np.zeros(task.simulator.input_size)
-        self.now = Moment(0.0, 0, 0, 0.0, False, True, self._rest, np.zeros(task.observation_size))
+        self.now = TrialState(
+            0.0, 0, 0, 0.0, False, True, self._rest, np.zeros(task.observation_size)
+        )
 
-    def begin(self, target: np.ndarray) -> Moment:
+    def begin(self, target: np.ndarray) -> TrialState:
         (observation,) = self._task.start_toward(target[None], self._rng)
         trial = self.now.trial + 1
-        self.now = Moment(self.now.time, trial, 0, 0.0, False, False, self._rest, observation)
+        self.now = TrialState(self.now.time, trial, 0, 0.0, False, False, self._rest, observation)
         return self.now
 
-    def hold(self, inputs: np.ndarray, in_frames: bool = False) -> Iterator[Moment]:
-        """Take one decision. The last moment is its outcome; any before it are for display."""
+    def hold(self, inputs: np.ndarray, in_frames: bool = False) -> Iterator[TrialState]:
+        """Take one decision. The last state is its outcome; any before it are for display."""
         task, before = self._task, self.now
         if before.over:
             raise InputError("no trial is running")
@@ -114,7 +116,9 @@ class World:
             yield dataclasses.replace(before, time=time, inputs=inputs, observation=seen)
         yield self.now
 
-    def _after(self, before: Moment, inputs: np.ndarray, step: Step) -> Moment:
+    def _after(self, before: TrialState, inputs: np.ndarray, step: StepResult) -> TrialState:
         time, count, hit = before.time + DECISION_PERIOD, before.step + 1, bool(step.terminated[0])
         over, reward = hit or count == self._task.horizon, float(step.rewards[0])
-        return Moment(time, before.trial, count, reward, hit, over, inputs, step.observations[0])
+        return TrialState(
+            time, before.trial, count, reward, hit, over, inputs, step.observations[0]
+        )

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from arm_learning.experiments.training.settings import RunSettings
+from arm_learning.experiments.training.settings import TrainingSettings
 from arm_learning.learners.learner import Learner
 from arm_learning.learners.methods import learner_type, method_settings
 from arm_learning.learners.task import Task
@@ -41,9 +41,9 @@ class Plan:
 def settings_group(task_name: str, method: str | None = None) -> type[Settings]:
     """Every setting of this task and method, with the task's defaults in place."""
     task = any_task_type(task_name.removeprefix(GYM_PREFIX))
-    method = method or task.training_defaults(None).get("method", RunSettings.method)
+    method = method or task.training_defaults(None).get("method", TrainingSettings.method)
     defaults = {**task.training_defaults(method), "method": method}
-    groups = (RunSettings, method_settings(method), task.settings_type)
+    groups = (TrainingSettings, method_settings(method), task.settings_type)
     found = {field.name: field for group in groups for field in dataclasses.fields(group)}
     fields = [
         (

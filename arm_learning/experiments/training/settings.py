@@ -8,7 +8,7 @@ MOST_EPISODES = 100_000  # in one evaluation
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class RunSettings(Settings):
+class TrainingSettings(Settings):
     method: str = setting("epsilon_greedy", "how to learn; each task has its own default")
     steps: int = setting(10_000, "most training steps; evaluation is counted apart", low=1)
     episodes: int | None = setting(None, "stop once this many episodes are learned from", low=1)

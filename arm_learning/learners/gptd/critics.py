@@ -21,7 +21,7 @@ from arm_learning.learners.gptd.policies import (
 )
 from arm_learning.learners.gptd.sarsa import GPSARSA
 from arm_learning.learners.methods import IterationSettings
-from arm_learning.learners.task import Act, Continuous, Step, Task, look_ahead
+from arm_learning.learners.task import Act, Continuous, StepResult, Task, look_ahead
 from arm_learning.settings import InputError
 
 Cases = tuple[np.ndarray, ...]
@@ -65,7 +65,7 @@ class StateCritic:
 
     def values(self, cases: Cases, optimism: float = 0.0) -> np.ndarray:
         """Q of each choice, (n, k), plus `optimism` standard deviations."""
-        outcomes = Step(*(column.reshape(-1, *column.shape[2:]) for column in cases))
+        outcomes = StepResult(*(column.reshape(-1, *column.shape[2:]) for column in cases))
         next_values = self.gp.mean(outcomes.observations)
         if optimism:
             next_values += optimism * np.sqrt(self.gp.variance(outcomes.observations))

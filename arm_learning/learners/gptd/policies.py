@@ -11,7 +11,7 @@ from arm_learning.learners.gptd.inputs import Inputs, from_unit
 from arm_learning.learners.gptd.kernels import Kernel, described_kernel
 from arm_learning.learners.learner import Policy
 from arm_learning.learners.network import Network
-from arm_learning.learners.task import Continuous, Step, Task, look_ahead
+from arm_learning.learners.task import Continuous, StepResult, Task, look_ahead
 from arm_learning.storage import Arrays
 
 
@@ -31,7 +31,9 @@ class Expansion:
         return self._covariances(inputs) @ self.weights + self.offset
 
 
-def backed_up(outcomes: Step, next_values: np.ndarray, discount: float, choices: int) -> np.ndarray:
+def backed_up(
+    outcomes: StepResult, next_values: np.ndarray, discount: float, choices: int
+) -> np.ndarray:
     """Q = r + discount V(next), (n, k). No estimate outranks a choice that reaches the goal now."""
     values = outcomes.rewards + discount * np.where(outcomes.terminated, 0.0, next_values)
     values = values.reshape(-1, choices)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from arm_learning.learners.task import Act, Continuous, Discrete, Step, Task
+from arm_learning.learners.task import Act, Continuous, Discrete, StepResult, Task
 from arm_learning.settings import InputError
 from arm_learning.simulation.octopus import body
 from arm_learning.simulation.octopus.body import MAX_RATE, Contact, standard_set
@@ -147,7 +147,7 @@ class OctopusTask(Task):
             arms[moved] = self.simulator.advance(arms[moved], inputs, DECISION_PERIOD).states
         return arms
 
-    def step(self, observations: np.ndarray, actions: np.ndarray) -> Step:
+    def step(self, observations: np.ndarray, actions: np.ndarray) -> StepResult:
         return self._simulate(self._model, observations, self.inputs(actions), DECISION_PERIOD)
 
     def advance(
@@ -156,21 +156,21 @@ class OctopusTask(Task):
         observations: np.ndarray,
         actions: np.ndarray,
         rng: np.random.Generator,
-    ) -> Step:
+    ) -> StepResult:
         return self.hold(observations, self.inputs(actions), DECISION_PERIOD)
 
-    def hold(self, observations: np.ndarray, inputs: np.ndarray, duration: float) -> Step:
+    def hold(self, observations: np.ndarray, inputs: np.ndarray, duration: float) -> StepResult:
         """What really follows when `inputs` are held for `duration` [s], or until a hit."""
         return self._simulate(self.simulator, observations, inputs, duration)
 
     def _simulate(
         self, simulator: "Simulator", observations: np.ndarray, inputs: np.ndarray, duration: float
-    ) -> Step:
+    ) -> StepResult:
         arms, targets = observations[:, : self.arm_size], self.targets(observations)
         after = simulator.advance(arms, inputs, duration, targets, self.contact)
         hit = ~np.isnan(after.hit_times)
         rewards = np.where(hit, self.settings.hit_reward, self.settings.step_reward)
-        return Step(self.observe(after.states, after.targets), rewards, hit, hit.copy())
+        return StepResult(self.observe(after.states, after.targets), rewards, hit, hit.copy())
 
     def distances(self, observations: np.ndarray) -> np.ndarray:
         """How far [m] each arm has yet to go, as the crow flies."""
@@ -210,7 +210,7 @@ class OctopusTask(Task):
             for step in self.frames(observation, held):
                 yield self._picture(step.observations[0], held)
 
-    def frames(self, observation: np.ndarray, inputs: np.ndarray) -> Iterator[Step]:
+    def frames(self, observation: np.ndarray, inputs: np.ndarray) -> Iterator[StepResult]:
         """One arm's decision in slices of `FRAME_PERIOD`. After a hit the arm stays as it was."""
         step = None
         for _ in range(round(DECISION_PERIOD / FRAME_PERIOD)):

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from arm_learning.arm.settings import ArmSettings
-from arm_learning.learners.task import Continuous, GoalTask, Kept, Step, ValueSlopes
+from arm_learning.learners.task import Continuous, GoalTask, Kept, StepResult, ValueSlopes
 from arm_learning.settings import InputError, Settings, setting
 
 
@@ -88,7 +88,7 @@ class Reach(GoalTask):
         free = poses + self.views.steps * np.minimum(np.maximum(actions, -1.0), 1.0)
         return np.minimum(np.maximum(free, self.arm.lower), self.arm.upper)
 
-    def step(self, observations: np.ndarray, actions: np.ndarray) -> Step:
+    def step(self, observations: np.ndarray, actions: np.ndarray) -> StepResult:
         poses, targets = self.moved(observations[:, :-3], actions), observations[:, -3:]
         distances = np.linalg.norm(targets - self.views.kinematics(poses)[0], axis=1)
         cost = distances / self.views.size
@@ -96,27 +96,27 @@ class Reach(GoalTask):
             cost = self.views.gauge(cost)
         rewards = -self.settings.time_cost - (1 - self.settings.time_cost) * cost
         reached = distances < self.settings.goal_radius
-        return Step(np.hstack([poses, targets]), rewards, reached, reached)
+        return StepResult(np.hstack([poses, targets]), rewards, reached, reached)
 
     def features(self, observations: np.ndarray) -> np.ndarray:
         return self.critic_view(observations)
 
     def actor_view(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.views.actor(self.views.scene(observations[:, :-3], observations[:, -3:]))
+        return self.views.actor(self.views.geometry(observations[:, :-3], observations[:, -3:]))
 
     def critic_view(self, observations: np.ndarray) -> np.ndarray:
-        return self.views.critic(self.views.scene(observations[:, :-3], observations[:, -3:]))
+        return self.views.critic(self.views.geometry(observations[:, :-3], observations[:, -3:]))
 
     def action_slopes(
         self, observations: np.ndarray, actions: np.ndarray, value_slopes: ValueSlopes
     ) -> np.ndarray:
         """At a limit only the slopes that lead away from it count, so that the actor can return."""
         poses = self.moved(observations[:, :-3], actions)
-        scene = self.views.scene(poses, observations[:, -3:])
-        states = self.views.critic(scene)
+        geometry = self.views.geometry(poses, observations[:, -3:])
+        states = self.views.critic(geometry)
         slopes = value_slopes(states)
         slopes[:, 0 if self.settings.reward == "log_distance" else 1] -= 1 - self.settings.time_cost
-        slopes = self.views.steps * self.views.pose_slopes(scene, states, slopes)
+        slopes = self.views.steps * self.views.pose_slopes(geometry, states, slopes)
         may_rise = (actions < 1) & (poses < self.arm.upper)
         may_fall = (actions > -1) & (poses > self.arm.lower)
         return slopes * np.where(slopes > 0, may_rise, may_fall)

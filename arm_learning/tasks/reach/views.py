@@ -26,7 +26,7 @@ TYPICAL_STEP = 0.25  # [arm sizes] that a full step of the first joint moves the
 SHARED_INPUTS, JOINT_INPUTS, TERMS = 12, 6, 3
 
 
-class Scene(NamedTuple):
+class ReachGeometry(NamedTuple):
     """n poses and their targets, in the frame that moves with the first joint."""
 
     poses: np.ndarray
@@ -52,7 +52,7 @@ class Views:
             raise InputError(f"no joint moves the origin of tip {arm.chain.tip!r}; set tool_offset")
         middle = (tips.min(axis=0) + tips.max(axis=0)) / 2
         self.size = float(np.linalg.norm(tips - middle, axis=1).max())  # [m]
-        self._centre = self.scene(lower + width * (shares % 1), tips).tips.mean(axis=0)
+        self._centre = self.geometry(lower + width * (shares % 1), tips).tips.mean(axis=0)
 
         span = np.where(arm.prismatic, width, np.minimum(width, TURN))[self.joints]
         speed = np.array([each.speed for each in arm.limits])[self.joints]
@@ -71,36 +71,38 @@ class Views:
         """c: 0 at the target, and 1 an arm's size away."""
         return GAUGE_SCALE * np.log1p(distance / FINE)
 
-    def scene(self, poses: np.ndarray, targets: np.ndarray) -> Scene:
+    def geometry(self, poses: np.ndarray, targets: np.ndarray) -> ReachGeometry:
         unturned = poses.copy()
         unturned[:, 0] = 0.0
         seen = carry(self.kinematics.twists[:1], -poses[:, :1], targets)
-        return Scene(np.ascontiguousarray(poses), *self.kinematics(unturned), *seen)
+        return ReachGeometry(np.ascontiguousarray(poses), *self.kinematics(unturned), *seen)
 
-    def actor(self, scene: Scene) -> tuple[np.ndarray, np.ndarray]:
-        count, joints = scene.poses.shape
+    def actor(self, geometry: ReachGeometry) -> tuple[np.ndarray, np.ndarray]:
+        count, joints = geometry.poses.shape
         inputs = np.empty((count, SHARED_INPUTS + JOINT_INPUTS * len(self.joints)), np.float32)
         terms = np.zeros((count, TERMS, joints), np.float32)
         per_joint = (self.joints, self._middle, self._spread, self._turns, self._column_scale)
-        _fill_actor(*scene[:4], self._centre, self.size, *per_joint, inputs, terms)
+        _fill_actor(*geometry[:4], self._centre, self.size, *per_joint, inputs, terms)
         return inputs, terms
 
-    def critic(self, scene: Scene) -> np.ndarray:
+    def critic(self, geometry: ReachGeometry) -> np.ndarray:
         """Columns: c, distance, 2 error, 2 tool point, and each joint's place, sine and cosine."""
-        errors, own = (scene.targets - scene.tips) / self.size, scene.poses[:, self.joints]
+        errors, own = (geometry.targets - geometry.tips) / self.size, geometry.poses[:, self.joints]
         distances = np.sqrt(np.einsum("ij,ij->i", errors, errors))[:, None]
-        tips = (scene.tips - self._centre) / self.size
+        tips = (geometry.tips - self._centre) / self.size
         angles = (own * self._turns).astype(np.float32)  # whose sines NumPy takes ten times faster
         joints = (self._spread * (own - self._middle), np.sin(angles) / 2, np.cos(angles) / 2)
         return np.hstack([self.gauge(distances), distances, 2 * errors, 2 * tips, *joints])
 
-    def pose_slopes(self, scene: Scene, states: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    def pose_slopes(
+        self, geometry: ReachGeometry, states: np.ndarray, slopes: np.ndarray
+    ) -> np.ndarray:
         """The chain rule: from slopes along `critic`'s columns to slopes along the joints."""
         distances = states[:, 1:2]
         by_distance = slopes[:, 1:2] + slopes[:, :1] * GAUGE_SCALE / (FINE + distances)
         by_error = 2 * slopes[:, 2:5] + by_distance * states[:, 2:5] / (2 * distances + 1e-12)
-        by_pose = np.einsum("ijk,ik->ij", scene.columns, 2 * slopes[:, 5:8] - by_error)
-        by_pose[:, 0] = -np.einsum("ik,ik->i", scene.target_columns[:, 0], by_error)
+        by_pose = np.einsum("ijk,ik->ij", geometry.columns, 2 * slopes[:, 5:8] - by_error)
+        by_pose[:, 0] = -np.einsum("ik,ik->i", geometry.target_columns[:, 0], by_error)
         by_pose /= self.size
         by_place, by_sine, by_cosine = slopes[:, 8:].reshape(len(states), 3, -1).swapaxes(0, 1)
         _, sines, cosines = states[:, 8:].reshape(len(states), 3, -1).swapaxes(0, 1)
