@@ -30,7 +30,9 @@ setup(
     ],
     install_requires=[
         "matplotlib>=3.6",
-        "numba>=0.58",
+        # The SIMD code (octopus/lanes.py, gptd/products.py) uses Numba's internals, which may
+        # change in any minor release. Raise the bound once the tests pass on the next one.
+        "numba>=0.58,<0.69",
         "numpy>=1.26",
         "pillow>=9",
         "pin>=3",
