@@ -40,6 +40,7 @@ class Progress:
             self._bar.stop()
 
     def update(self, completed: float, detail: str = "") -> None:
+        """Show that `completed` of the total is done, with `detail` beside the bar."""
         self._bar.update(self._task, completed=completed, detail=detail)
         if not self._console.is_terminal and time.monotonic() - self._last_line > LOG_PERIOD:
             share = f" {completed / self._total:.0%}" if self._total else ""

@@ -23,7 +23,7 @@ from arm_learning.settings import InputError, Settings, one_line
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.npz"
-MAX_MODEL_BYTES = 2**30  # unpacked
+MAX_MODEL_BYTES = 2**30  # unpacked: a small archive must not be able to exhaust memory
 _HEADER = "__header__"
 
 Arrays = dict[str, np.ndarray]
@@ -60,6 +60,7 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Replace `path` by `text` in UTF-8, whole or not at all."""
     with atomic_file(path) as stream:
         stream.write(text.encode())
 
@@ -114,6 +115,7 @@ def require_no_other_model(out: str, resumed: str = "") -> None:
 
 
 def save_model(path: Path, model: SavedModel) -> None:
+    """Write a model file, whole or not at all. Its metadata must be plain or NumPy values."""
     header = {"format_version": FORMAT_VERSION, "kind": model.kind, "metadata": model.metadata}
     contents: dict[str, Any] = {_HEADER: np.frombuffer(_to_json(header).encode(), np.uint8)}
     contents.update(model.arrays)
@@ -159,18 +161,19 @@ def _read_model(file: Path) -> SavedModel:
 
 
 def nested(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """Rename each array to "prefix.name", so that several objects can share a model file."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
 def part(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
-    """What `nested` put under `prefix`."""
+    """The arrays that `nested` put under `prefix`, by their own names."""
     start = f"{prefix}."
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
 @contextlib.contextmanager
 def intact(path: str | Path) -> Iterator[None]:
-    """Blame the file at `path` for any entry that turns out to be missing or misshapen."""
+    """Report a missing or misshapen entry, met within the block, as damage to the file `path`."""
     try:
         yield
     except (LookupError, ValueError, TypeError, AttributeError) as error:

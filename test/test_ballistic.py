@@ -42,14 +42,14 @@ def test_a_trial_gives_the_velocity_that_two_point_masses_would_get(share, paylo
     plant = TrialPlant(practice.arm, practice.region, pulse=1e-5)
     plant.change_mass(share, payload)
     moves = draw_moves(practice.region, 20, np.random.default_rng(0))
-    for place, pose in zip(moves.places, moves.poses, strict=True):
-        angles = np.cumsum(pose)
+    for place, q in zip(moves.places, moves.configurations, strict=True):
+        angles = np.cumsum(q)
         upper, fore = [[1.0], [0.9]] * np.column_stack([-np.sin(angles), np.cos(angles)])
         elbow, tip = np.column_stack([upper, [0, 0]]), np.column_stack([upper + fore, fore])
         mass = (1 + share) * elbow.T @ elbow + (1 + share + payload) * tip.T @ tip
         np.testing.assert_allclose(place, [tip[1, 0], -tip[0, 0]], atol=1e-9)
         expected = tip @ np.linalg.solve(mass, impulse)
-        np.testing.assert_allclose(plant.velocity(pose, impulse), expected, atol=1e-4)
+        np.testing.assert_allclose(plant.velocity(q, impulse), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(("published", "bound"), [(True, 0.03), (False, 0.005)])

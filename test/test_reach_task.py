@@ -115,8 +115,11 @@ def test_a_saved_policy_acts_without_the_files_that_described_its_arm(name, tmp_
     limits.unlink()
     if name == "own":
         Path(values["robot"]).unlink()
-    loaded, observations = arm_learning.load(tmp_path), trainer.judge.start(20, trainer.learner.rng)
-    np.testing.assert_allclose(loaded.task.signature, trainer.judge.signature, atol=1e-12)
+    loaded, observations = (
+        arm_learning.load(tmp_path),
+        trainer.scoring_task.start(20, trainer.learner.rng),
+    )
+    np.testing.assert_allclose(loaded.task.signature, trainer.scoring_task.signature, atol=1e-12)
     expected = trainer.best[0].act(observations)
     assert expected.any()
     np.testing.assert_allclose(loaded.act(observations), expected, atol=1e-6)

@@ -13,6 +13,7 @@ can be changed too, to see how the policy copes.
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Print a saved policy's scores. Returns the exit code: 1 if a goal was set and missed."""
     if {"-h", "--help"} & set(arguments):
         print(f"{USAGE}\n{help_text(EvaluateSettings)}")
         return 0

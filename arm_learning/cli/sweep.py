@@ -17,6 +17,7 @@ A setting that is itself a list takes a list of lists, as in 'lattice:=[[8,8],[1
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Run the sweep. The exit code is 0, 2 if only bad input failed runs, or else 3."""
     if "-h" in arguments or "--help" in arguments:
         print(USAGE)
         return 0

@@ -17,6 +17,7 @@ Methods: {", ".join(METHODS)}.
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Train, and print the scores. Returns the exit code: 1 if a goal was set and missed."""
     words = [word for word in arguments if word not in ("-h", "--help")]
     if not words:
         if not arguments:
@@ -27,7 +28,8 @@ def main(arguments: Sequence[str]) -> int:
     if ":=" in words[0]:
         raise InputError(f"train needs a task before its settings, got {words[0]!r}")
     task, values = words[0], parse_assignments(words[1:])
-    if len(words) < len(arguments):
+    asks_for_help = len(words) < len(arguments)
+    if asks_for_help:
         from arm_learning.experiments.training.plan import settings_group
 
         print(f"{USAGE}\n{help_text(settings_group(task, values.get('method')))}")

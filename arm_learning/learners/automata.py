@@ -9,6 +9,12 @@ from typing import ClassVar
 
 
 class Automaton(ABC):
+    """A variable-structure stochastic automaton: a probability p for each action.
+
+    Call `choose` for an action, then `update` with whether it was rewarded. Probabilities start
+    uniform and always sum to 1. `rate` is the step a, from 0 to 1; subclasses give the rule.
+    """
+
     DEFAULT_RATE: ClassVar[float]
 
     def __init__(self, n_actions: int, rate: float | None = None):
@@ -25,10 +31,10 @@ class Automaton(ABC):
             draw -= probability
             if draw < 0.0:
                 return action
-        return self.probabilities.index(max(self.probabilities))  # rounding left a sliver
+        return self.probabilities.index(max(self.probabilities))  # they sum to just under 1
 
     def update(self, action: int, rewarded: bool) -> None:
-        """Move each other action's probability; the played one takes the balance."""
+        """Reinforce `action`: update each other p_k, then set p_i = 1 - sum of the p_k."""
         played = self.probabilities[action]
         change = self._after_reward if rewarded else self._after_penalty
         updated = [change(other, played) for other in self.probabilities]
@@ -58,10 +64,12 @@ class LinearRewardPenalty(Automaton):
 
 
 class DiscretisedRewardPenalty(Automaton):
-    """DL_RP (Oommen and Christensen, 1988): fixed notches, and ends that can be left.
+    """DL_RP (Oommen and Christensen, 1988): steps of fixed size, and no absorbing state.
 
-    A notch of a / (r - 1) moves from each other action on reward, and to it on penalty, as far as
-    there is probability to move. With two actions and a = 1/N, p stays on {0, 1/N, .., 1}.
+        reward:   p_k <- max(p_k - a / (r - 1), 0)
+        penalty:  p_k <- p_k + min(a, p_i) / (r - 1)
+
+    With two actions and a = 1/N, p stays on {0, 1/N, .., 1}.
     """
 
     DEFAULT_RATE = 0.25
@@ -76,7 +84,8 @@ class DiscretisedRewardPenalty(Automaton):
 class NonlinearRewardPenalty(Automaton):
     """Reward: p_k <- p_k - a p_k^2. Penalty: p_k <- p_k + a p_i^2 / (r - 1).
 
-    Rewards fade as an action nears certainty while penalties grow, so it turns round quickly.
+    As p_i nears 1, the step on reward shrinks and that on penalty grows, so the automaton switches
+    quickly when the best action changes.
     """
 
     DEFAULT_RATE = 0.6

@@ -1,4 +1,7 @@
-"""Refusing bad numbers before they reach a learner, which could not forget them."""
+"""Checks on a learner's arguments. One NaN in an update would spoil all that it has learned.
+
+Each check raises `InputError`, and calls the argument `name` in its message.
+"""
 
 import functools
 from typing import Any
@@ -11,7 +14,10 @@ LARGEST = 1e30  # far from overflow when squared, and far above any measurement
 
 
 def finite(name: str, values: Any, shape: tuple[int | None, ...] | None = None) -> np.ndarray:
-    """`values` as floats of that shape, in which None stands for any length."""
+    """Return `values` as a float array, checked to be finite and to have `shape`.
+
+    None in `shape` stands for any length. The array is not copied if it is of floats already.
+    """
     try:
         array = np.asarray(values, dtype=float)
     except (TypeError, ValueError):
@@ -32,10 +38,12 @@ def _fits(shape: tuple[int, ...], pattern: tuple[int | None, ...]) -> bool:
 
 
 def positive(name: str, values: Any) -> None:
+    """Require every element of `values` to be finite and above 0."""
     if not (finite(name, values) > 0).all():
         raise InputError(f"{name} must be positive, got {values}")
 
 
-def share(name: str, value: float) -> None:
+def fraction(name: str, value: float) -> None:
+    """Require a single number from 0 to 1, both included."""
     if not 0.0 <= finite(name, value, ()) <= 1.0:
         raise InputError(f"{name} must be from 0 to 1, got {value}")

@@ -29,18 +29,18 @@ class CMAC:
         self._multipliers = np.zeros((n_inputs, len(tables)))
         for column, table in enumerate(tables):
             for row in table:
-                self._multipliers[row, column] = _scrambled(f"input {row} of {column}") | 1
+                self._multipliers[row, column] = _hash(f"input {row} of {column}") | 1
         self._salts = np.array(
-            [[_scrambled(f"layer {c} of {t}") for t in range(len(tables))] for c in range(layers)],
+            [[_hash(f"layer {c} of {t}") for t in range(len(tables))] for c in range(layers)],
             dtype=float,
         )
-        self._firsts = np.arange(len(outputs)) << bits
+        self._table_starts = np.arange(len(outputs)) << bits
         self.weights = np.zeros(len(outputs) << bits, np.float32)
         self.visits = np.zeros_like(self.weights)  # how often each weight has been trained
         self._ones = np.ones(layers * len(outputs[0]))
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        """(n_inputs,) to (n_outputs,)."""
+        """The outputs (n_outputs,) at the input x (n_inputs,) [tile widths]."""
         return self._ones.dot(self.weights.take(self._active(x)))
 
     def train(
@@ -60,9 +60,9 @@ class CMAC:
 
     def _active(self, x: np.ndarray) -> np.ndarray:
         hashes = np.floor(x + self._offsets).dot(self._multipliers) + self._salts
-        return (hashes.astype(np.int64) & self._mask).reshape(self._shape) + self._firsts
+        return (hashes.astype(np.int64) & self._mask).reshape(self._shape) + self._table_starts
 
 
-def _scrambled(text: str) -> int:
+def _hash(text: str) -> int:
     """The same 24 bits in every release, as saved weights depend on them."""
     return (zlib.crc32(text.encode()) * 0x9E3779B1 >> 16) & 0xFFFFFF

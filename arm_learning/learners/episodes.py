@@ -1,4 +1,4 @@
-"""Running a policy on a task, many episodes side by side."""
+"""Rolling out a policy on a task, with a batch of episodes stepped together."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from arm_learning.learners.task import Act, Task
 
 
 class Episode(NamedTuple):
-    """T successive steps. Unless terminated, they were cut short by a time-out or a pause."""
+    """T successive transitions. Unless `terminated`, a time-out or a pause cut them short."""
 
     observations: np.ndarray  # (T + 1, d)
     actions: np.ndarray  # (T,) or (T, a)
@@ -19,65 +19,72 @@ class Episode(NamedTuple):
 
 
 class Runner:
-    """Plays batches of `lanes` episodes, and can pause them and go on with a better policy."""
+    """Rolls out batches of `batch_size` episodes, which can pause and go on under a new policy."""
 
-    def __init__(self, task: Task, lanes: int, rng: np.random.Generator):
-        self._task, self._count, self._rng = task, lanes, rng
-        self._lanes = np.arange(0)  # those still running
+    def __init__(self, task: Task, batch_size: int, rng: np.random.Generator):
+        self._task, self._batch_size, self._rng = task, batch_size, rng
+        self._running = np.arange(0)  # indices of the episodes that have not ended
         self._observations = np.zeros(0)
         self._clock = 0  # [steps]
         self.finished = 0  # [episodes]
 
     def run(self, act: Act, step_limit: float = np.inf) -> list[Episode]:
-        """Play to the end of the batch, or pause after `step_limit` steps over all its lanes."""
-        if not len(self._lanes):
-            self._observations = self._checked(self._task.start(self._count, self._rng))
-            self._lanes, self._clock = np.arange(self._count), 0
-        ticks = []
-        while len(self._lanes) and step_limit >= 1:
-            room = int(min(step_limit, len(self._lanes)))
-            step_limit -= room
-            ticks.append(self._tick(act, self._lanes[:room], self._observations[:room]))
-        return _by_lane(ticks)
+        """Step the batch to its end, or pause after `step_limit` transitions in all.
 
-    def _tick(self, act: Act, lanes: np.ndarray, before: np.ndarray) -> tuple:
+        Returns the part of each episode that this call played. A new batch starts if none is
+        paused.
+        """
+        if not len(self._running):
+            self._observations = self._checked(self._task.start(self._batch_size, self._rng))
+            self._running, self._clock = np.arange(self._batch_size), 0
+        transitions = []
+        while len(self._running) and step_limit >= 1:
+            count = int(min(step_limit, len(self._running)))
+            step_limit -= count
+            transitions.append(self._step(act, self._running[:count], self._observations[:count]))
+        return _split_episodes(transitions)
+
+    def _step(self, act: Act, indices: np.ndarray, before: np.ndarray) -> tuple:
         actions = act(before)
-        self._lanes = lanes[:0]  # a batch that fails is abandoned
-        step = self._task.advance(lanes, before, actions, self._rng)
+        self._running = indices[:0]  # a batch that fails is abandoned
+        step = self._task.advance(indices, before, actions, self._rng)
         after = self._checked(step.observations)
-        rewards = finite("the task's reward", step.rewards, lanes.shape)
+        rewards = finite("the task's reward", step.rewards, indices.shape)
         self._clock += 1
-        ended = step.terminated if step.truncated is None else step.terminated | step.truncated
-        self._lanes, self._observations = lanes, after.copy()
+        ended = step.terminated
+        if step.truncated is not None:
+            ended = ended | step.truncated
+        self._running, self._observations = indices, after.copy()
         if self._clock >= self._task.horizon or np.count_nonzero(ended):
             running = ~ended & (self._clock < self._task.horizon)
-            self._lanes, self._observations = lanes[running], after[running]
-            self.finished += len(lanes) - len(self._lanes)
-        success = np.full(len(lanes), -1) if step.success is None else step.success
-        return lanes, before, actions, rewards, after, step.terminated, success
+            self._running, self._observations = indices[running], after[running]
+            self.finished += len(indices) - len(self._running)
+        success = np.full(len(indices), -1) if step.success is None else step.success  # -1: no goal
+        return indices, before, actions, rewards, after, step.terminated, success
 
     def _checked(self, observations: np.ndarray) -> np.ndarray:
         return finite("the task's observation", observations, (None, self._task.observation_size))
 
 
-def _by_lane(ticks: list[tuple]) -> list[Episode]:
-    lanes, before, actions, rewards, after, terminated, success = (
-        np.concatenate(column) for column in zip(*ticks, strict=True)
+def _split_episodes(transitions: list[tuple]) -> list[Episode]:
+    """Regroup batches of simultaneous transitions into one `Episode` for each index."""
+    indices, before, actions, rewards, after, terminated, success = (
+        np.concatenate(column) for column in zip(*transitions, strict=True)
     )
-    ends = np.bincount(lanes).cumsum()
-    return [
-        Episode(
-            np.concatenate([before[rows[:1]], after[rows]]),
-            actions[rows],
-            rewards[rows],
-            bool(terminated[rows[-1]]),
-            None if success[rows[-1]] < 0 else bool(success[rows[-1]]),
+    ends = np.bincount(indices).cumsum()
+    episodes = []
+    for rows in np.split(np.argsort(indices, kind="stable"), ends[:-1]):
+        if not len(rows):
+            continue
+        last = rows[-1]
+        observations = np.concatenate([before[rows[:1]], after[rows]])
+        reached = None if success[last] < 0 else bool(success[last])
+        episodes.append(
+            Episode(observations, actions[rows], rewards[rows], bool(terminated[last]), reached)
         )
-        for rows in np.split(np.argsort(lanes, kind="stable"), ends[:-1])
-        if len(rows)
-    ]
+    return episodes
 
 
 def play(task: Task, act: Act, count: int, rng: np.random.Generator) -> list[Episode]:
-    """`count` whole episodes."""
+    """Roll out `count` episodes of the policy `act`, each to its end."""
     return Runner(task, count, rng).run(act)

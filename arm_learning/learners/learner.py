@@ -1,4 +1,7 @@
-"""What training needs of a method, and what users get from it: a learner and its policy."""
+"""The two interfaces of a learning method: a `Learner` trains, and yields a `Policy`.
+
+To add a method, subclass both, and register them in `METHODS` and `POLICIES` in methods.py.
+"""
 
 import abc
 from collections.abc import Mapping
@@ -32,7 +35,7 @@ class Policy(abc.ABC):
 
     @abc.abstractmethod
     def actions(self, observations: np.ndarray) -> np.ndarray:
-        """`act` on a batch that is known to be sound."""
+        """The actions, (n,) or (n, a), for observations (n, d) that are not checked again."""
 
     @abc.abstractmethod
     def saved(self) -> tuple[Arrays, dict[str, Any]]:
@@ -40,11 +43,12 @@ class Policy(abc.ABC):
 
     @classmethod
     @abc.abstractmethod
-    def restored(cls, task: Task, arrays: Arrays, values: Mapping[str, Any]) -> "Policy": ...
+    def restored(cls, task: Task, arrays: Arrays, values: Mapping[str, Any]) -> "Policy":
+        """Rebuild the policy on `task` from what `saved` returned."""
 
 
 class Learner(abc.ABC):
-    """A method at work on one task."""
+    """One method training on one task. `settings` is an instance of the method's group."""
 
     fixed_settings: ClassVar[tuple[str, ...]] = ()  # those that a resumed run cannot change
 
@@ -58,15 +62,18 @@ class Learner(abc.ABC):
         """Play one round of at least 1 and at most `step_limit` steps, count it, learn from it."""
 
     @abc.abstractmethod
-    def policy(self) -> Policy: ...
+    def policy(self) -> Policy:
+        """A frozen copy of the present greedy policy."""
 
     @property
     @abc.abstractmethod
-    def dictionary_size(self) -> int: ...
+    def dictionary_size(self) -> int:
+        """The number of states in the kernel's dictionary, for reports."""
 
     @abc.abstractmethod
     def arrays(self) -> Arrays:
         """What a new learner with the same settings needs to go on from here, by `restore`."""
 
     @abc.abstractmethod
-    def restore(self, arrays: Arrays) -> None: ...
+    def restore(self, arrays: Arrays) -> None:
+        """Take over what `arrays` returned, from a learner with the same `fixed_settings`."""

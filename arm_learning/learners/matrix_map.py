@@ -29,13 +29,18 @@ from arm_learning.learners.som import (
     scheduled,
 )
 
-SLOPE_GAIN = 30.0  # G, for places that spread over about -1 to 1
-_NEGLIGIBLE_PULL = 1e-9
+# G, for places that spread over about -1 to 1. The offsets x - w_r are small, so without it the
+# slopes D would learn far more slowly than A.
+SLOPE_GAIN = 30.0
+_NEGLIGIBLE_RATE = 1e-9  # units that would learn less than this are skipped, to save time
 
 
 @dataclasses.dataclass(frozen=True)
 class Schedules:
-    """Rates and widths [lattice spacings]. The last values are kept, so the map keeps adapting."""
+    """First and last learning rates and neighbourhood widths [lattice spacings].
+
+    Each decays geometrically and then stays at its last value, so the map keeps adapting.
+    """
 
     place_rate: Schedule = (0.8, 0.02)
     place_width: Schedule = (5.0, 0.5)
@@ -44,17 +49,22 @@ class Schedules:
 
 
 class MatrixMap:
-    """`matrices` is (units, terms, actions, outcomes). Term 0 is A; first order adds each D_d."""
+    """A field of matrices A(x), held by the units of the Kohonen map `places`.
+
+    `matrices` is (units, terms, actions, outcomes). Term 0 is A. The first-order form has one more
+    term for each input d, the slope D_d.
+    """
 
     def __init__(self, places: KohonenMap, matrices: Any, schedules: Schedules):
         inputs, units = places.columns.shape
         self.places, self._schedules = places, tuple(vars(schedules).values())
         self.matrices = np.array(finite("matrices", matrices, (units, None, None, None)), order="C")
         self.first_order = self.matrices.shape[1] > 1
-        finite("matrices", matrices, (units, 1 + inputs * self.first_order, None, None))
+        terms = 1 + inputs if self.first_order else 1
+        finite("matrices", matrices, (units, terms, None, None))
 
     def actions(self, places: Any, wanted: Any) -> np.ndarray:
-        """p = A(x) u for places (n, inputs) and wanted outcomes (n, outcomes)."""
+        """p = A(x) u, (n, actions), for places x (n, inputs) and outcomes u (n, outcomes)."""
         places = finite("places", places, (None, len(self.places.columns)))
         wanted = finite("wanted", wanted, (len(places), self.matrices.shape[3]))
         winners = self.places.winners(places)
@@ -64,7 +74,10 @@ class MatrixMap:
         return np.einsum("ntij,nt,nj->ni", self.matrices[winners], terms, wanted)
 
     def learn(self, place: Any, action: Any, outcome: Any, progress: float) -> None:
-        """From one trial. `progress` says how far the schedules have run; past 1 they stay."""
+        """Learn that at `place` (inputs,), `action` (actions,) gave `outcome` (outcomes,).
+
+        `progress` runs from 0 to 1 along the schedules; past 1 they keep their last values.
+        """
         place = finite("place", place, self.places.columns.shape[:1])
         action = finite("action", action, self.matrices.shape[2:3])
         outcome = finite("outcome", outcome, self.matrices.shape[3:])
@@ -87,19 +100,19 @@ def _learn(
     matrix_rate: float,
     matrix_width: float,
 ) -> None:
-    pulls, square = np.empty(len(matrices)), 0.0
-    winner = find_winner(columns, place, pulls)
+    gains, square = np.empty(len(matrices)), 0.0
+    winner = find_winner(columns, place, gains)
     for value in outcome:
         square += value * value
     if square > 1e-100:  # a trial in which nothing moved says nothing about the matrix
-        fill_neighbourhood(sides, winner, matrix_rate, matrix_width, pulls)
+        fill_neighbourhood(sides, winner, matrix_rate, matrix_width, gains)
         if matrices.shape[1] == 1:
-            _follow_winner(matrices, winner, action, outcome, square, pulls)
+            _follow_winner(matrices, winner, action, outcome, square, gains)
         else:
-            _correct_each(matrices, columns, place, action, outcome, square, pulls)
-    fill_neighbourhood(sides, winner, place_rate, place_width, pulls)
-    _move_origins(matrices, columns, place, pulls)
-    pull_toward(columns, place, pulls)
+            _correct_each(matrices, columns, place, action, outcome, square, gains)
+    fill_neighbourhood(sides, winner, place_rate, place_width, gains)
+    _move_origins(matrices, columns, place, gains)
+    pull_toward(columns, place, gains)
 
 
 @cached(fastmath=True)
@@ -109,8 +122,9 @@ def _follow_winner(
     action: np.ndarray,
     outcome: np.ndarray,
     square: float,
-    pulls: np.ndarray,
+    gains: np.ndarray,
 ) -> None:
+    """The published rule: A_r += gain_r (A* - A_r). `square` is |v|^2."""
     for i in range(len(action)):
         error = action[i]
         for j in range(len(outcome)):
@@ -118,7 +132,7 @@ def _follow_winner(
         for j in range(len(outcome)):
             corrected = matrices[winner, 0, i, j] + error * outcome[j] / square
             for unit in range(len(matrices)):
-                matrices[unit, 0, i, j] += pulls[unit] * (corrected - matrices[unit, 0, i, j])
+                matrices[unit, 0, i, j] += gains[unit] * (corrected - matrices[unit, 0, i, j])
 
 
 @cached(fastmath=True)
@@ -129,11 +143,12 @@ def _correct_each(
     action: np.ndarray,
     outcome: np.ndarray,
     square: float,
-    pulls: np.ndarray,
+    gains: np.ndarray,
 ) -> None:
+    """The first-order rule: a normalised LMS step on each unit's own error."""
     terms = np.ones(1 + len(place))
     for unit in range(len(matrices)):
-        if pulls[unit] < _NEGLIGIBLE_PULL:
+        if gains[unit] < _NEGLIGIBLE_RATE:
             continue
         norm = 1.0
         for d in range(len(place)):
@@ -145,20 +160,22 @@ def _correct_each(
                 for j in range(len(outcome)):
                     error -= terms[t] * matrices[unit, t, i, j] * outcome[j]
             for t in range(len(terms)):
-                step = pulls[unit] * error / (square * norm) * (SLOPE_GAIN * terms[t] if t else 1.0)
+                step = gains[unit] * error / (square * norm) * (SLOPE_GAIN * terms[t] if t else 1.0)
                 for j in range(len(outcome)):
                     matrices[unit, t, i, j] += step * outcome[j]
 
 
 @cached(fastmath=True)
 def _move_origins(
-    matrices: np.ndarray, columns: np.ndarray, place: np.ndarray, pulls: np.ndarray
+    matrices: np.ndarray, columns: np.ndarray, place: np.ndarray, gains: np.ndarray
 ) -> None:
     """A unit is about to move. Shift its A along D, so that its A(x) stays the same function."""
     units, terms, actions, outcomes = matrices.shape
     for unit in range(units):
-        for d in range(terms - 1 if pulls[unit] else 0):
-            move = pulls[unit] * (place[d] - columns[d, unit])
+        if not gains[unit]:
+            continue
+        for d in range(terms - 1):
+            move = gains[unit] * (place[d] - columns[d, unit])
             for i in range(actions):
                 for j in range(outcomes):
                     matrices[unit, 0, i, j] += move * matrices[unit, 1 + d, i, j]

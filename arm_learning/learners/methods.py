@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class KernelMethodSettings(Settings):
+    """The Gaussian-process prior, its dictionary and exploration, for every kernel method."""
+
     discount: float = setting(0.9, "weight of a reward one step later", low=0, high=1)
     kernel: str = setting(
         "gaussian", "prior covariance of values", choices=("gaussian", "matern", "polynomial")
@@ -41,6 +43,8 @@ class KernelMethodSettings(Settings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class IterationSettings(KernelMethodSettings):
+    """Policy iteration with a GPTD critic: `epsilon_greedy`, `softmax` and `interval`."""
+
     transitions: str = setting(
         "stochastic", "the GPTD model", choices=("stochastic", "deterministic")
     )
@@ -66,17 +70,23 @@ class IterationSettings(KernelMethodSettings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ActorCriticSettings(IterationSettings):
+    """`actor_critic`: those of policy iteration, and the actor network's."""
+
     keep: float = setting(0.97, "weight that older data keep at each update", low=0.01, high=1)
     batch: int = setting(16, "episodes played side by side", low=1, high=4096)
     hidden: tuple[int, ...] = setting((64, 64), "sizes of the actor's layers", low=1, high=1024)
     learning_rate: float = setting(2e-3, "the actor's step, which anneals to 0", low=0, high=1)
     actor_steps: int = setting(30, "the actor's steps at each update", low=1)
-    entropy: float = setting(0.3, "bonus for a discrete actor's doubt", unit="reward", low=0)
+    entropy: float = setting(
+        0.3, "weight of a discrete actor's entropy bonus", unit="reward", low=0
+    )
     action_noise: float = setting(0.3, "a continuous actor's noise, in half ranges", low=0, high=2)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class FittedQSettings(KernelMethodSettings):
+    """`fitted_q`: how often and how long it fits, and the size of its replay buffer."""
+
     period: int = setting(200, "fewest steps between fits", low=1)
     growth: float = setting(0.1, "steps between fits, as a share of those so far", low=0, high=10)
     sweeps: int = setting(50, "Bellman backups in each fit", low=1)
@@ -93,6 +103,8 @@ class AnyMethodSettings(FittedQSettings, ActorCriticSettings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ValueGradientSettings(Settings):
+    """`value_gradient`: the critic's prior and dictionary, and the actor network's."""
+
     discount: float = setting(
         0.96, "weight of a reward one step later; 0 leaves out the critic", low=0, high=0.999
     )
@@ -123,6 +135,8 @@ class ValueGradientSettings(Settings):
 
 
 class Method(NamedTuple):
+    """An entry of `METHODS`. The learner is named by text, so that listing it imports nothing."""
+
     learner: str  # "module:subclass of Learner"
     settings: type[Settings]
 
@@ -148,11 +162,13 @@ POLICIES: dict[str, str] = {
 
 
 def method_settings(method: str) -> type[Settings]:
+    """The settings group of a key of `METHODS`. Any other name raises `InputError`."""
     require_choice("method", method, METHODS)
     return METHODS[method].settings
 
 
 def learner_type(method: str) -> type["Learner"]:
+    """Import and return the learner class of a key of `METHODS`."""
     require_choice("method", method, METHODS)
     found: type[Learner] = pkgutil.resolve_name(METHODS[method].learner)
     return found

@@ -10,7 +10,10 @@ from arm_learning.learners.checks import finite
 
 
 class Network:
-    """Layers of `sizes` = (inputs, hidden..., outputs), whose parameters are one flat vector."""
+    """A multilayer perceptron of `sizes` = (inputs, hidden..., outputs), with a linear last layer.
+
+    `parameters` is one flat vector: each layer's weights (inputs, outputs), and then its biases.
+    """
 
     def __init__(self, sizes: Sequence[int], parameters: np.ndarray):
         self.sizes = tuple(map(int, sizes))
@@ -41,6 +44,7 @@ class Network:
         return layers
 
     def copy(self) -> "Network":
+        """A network with parameters of its own, which further training does not change."""
         return Network(self.sizes, self.parameters)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
@@ -52,15 +56,23 @@ class Network:
         weights, bias = self._layers[-1]
         return activations[-1] @ weights + bias
 
-    def gradient(self, slopes: np.ndarray) -> np.ndarray:
-        """d mean(J) / d parameters, given dJ / d outputs (n, outputs) at the last call's inputs."""
+    def gradient(self, output_gradient: np.ndarray) -> np.ndarray:
+        """Backpropagate dJ / d outputs (n, outputs) to d mean(J) / d parameters.
+
+        The gradient is taken at the inputs of the last call of the network.
+        """
         gradient = np.empty_like(self.parameters)
-        slopes = (slopes / len(slopes)).astype(gradient.dtype)
-        for index, (by_weights, by_bias) in reversed(list(enumerate(self._split(gradient)))):
+        output_gradient = (output_gradient / len(output_gradient)).astype(gradient.dtype)
+        for index, (weight_gradient, bias_gradient) in reversed(
+            list(enumerate(self._split(gradient)))
+        ):
             inputs = self._activations[index]
-            by_weights[:], by_bias[:] = inputs.T @ slopes, slopes.sum(axis=0)
+            weight_gradient[:], bias_gradient[:] = (
+                inputs.T @ output_gradient,
+                output_gradient.sum(axis=0),
+            )
             if index:
-                slopes = (slopes @ self._layers[index][0].T) * (inputs > 0)
+                output_gradient = (output_gradient @ self._layers[index][0].T) * (inputs > 0)
         return gradient
 
 
@@ -73,6 +85,7 @@ class Adam:
         self._count = 0
 
     def ascend(self, gradient: np.ndarray, rate: float) -> None:
+        """parameters += rate m / sqrt(v), for the gradient's bias-corrected moments m and v."""
         first, second = self._decays
         self._count += 1
         # The offset keeps the moments of a dead unit from decaying into slow denormal numbers.

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from arm_learning.learners.checks import finite, positive, share
+from arm_learning.learners.checks import finite, fraction, positive
 from arm_learning.learners.compiling import cached
 from arm_learning.settings import InputError
 
-MOST_WEIGHTS = 10_000_000
+MOST_WEIGHTS = 10_000_000  # 80 MB; a mistyped lattice must not exhaust memory
 _NEGLIGIBLE = 30.0  # exp(-30) moves nothing, and products of such would be slow denormal numbers
 
 Schedule = tuple[float, float]
@@ -23,13 +23,16 @@ Schedule = tuple[float, float]
 
 
 def scheduled(schedule: Schedule, progress: Any) -> Any:
-    """The value at `progress`, from 0 to 1."""
+    """first (last / first)^progress, for `progress` from 0 to 1."""
     first, last = schedule
     return first * (last / first) ** progress
 
 
 class KohonenMap:
-    """Units are numbered as NumPy flattens the lattice. A refused call leaves the map as it was."""
+    """A lattice of units whose weights spread over the inputs, keeping neighbours close.
+
+    Units are numbered as NumPy flattens the lattice. A refused call leaves the map as it was.
+    """
 
     def __init__(self, weights: Any):
         """`weights` is (*lattice shape, inputs)."""
@@ -58,7 +61,7 @@ class KohonenMap:
         return self.columns.T.reshape(*self.shape, -1).copy()
 
     def winners(self, samples: Any) -> np.ndarray:
-        """The nearest unit to each of `samples` (n, inputs)."""
+        """The index (n,) of the nearest unit to each of `samples` (n, inputs)."""
         return _winners(self.columns, self._checked(samples))
 
     def update(self, sample: Any, rate: float, width: float) -> None:
@@ -68,11 +71,15 @@ class KohonenMap:
     def fit(
         self, samples: Any, rate: Schedule = (0.8, 0.02), width: Schedule | None = None
     ) -> None:
-        """Learn from each of `samples` in turn. By default the width falls to half a spacing from
-        a third of the lattice's longest side."""
-        rows, width = self._checked(samples), width or (max(max(self.shape) / 3, 0.5), 0.5)
+        """Learn from each of `samples` (n, inputs) in turn, as the rate and the width decay.
+
+        By default the width falls from a third of the lattice's longest side to half a spacing.
+        """
+        rows = self._checked(samples)
+        if not width:
+            width = (max(max(self.shape) / 3, 0.5), 0.5)
         positive("rate and width", finite("rate and width", [rate, width], (2, 2)))
-        share("rate", max(rate))
+        fraction("rate", max(rate))
         progress = np.arange(len(rows)) / max(len(rows) - 1, 1)
         _fit(self.columns, self.sides, rows, scheduled(rate, progress), scheduled(width, progress))
 
@@ -94,7 +101,7 @@ def lattice_edges(weights: np.ndarray) -> np.ndarray:
 
 @cached(fastmath=True)
 def find_winner(columns: np.ndarray, sample: np.ndarray, squares: np.ndarray) -> int:
-    """`squares` (units,) is workspace."""
+    """The index of the column (inputs, units) nearest `sample`. `squares` (units,) is scratch."""
     squares[:] = 0.0
     for axis in range(len(columns)):
         row, value = columns[axis], sample[axis]
@@ -113,27 +120,28 @@ def find_winner(columns: np.ndarray, sample: np.ndarray, squares: np.ndarray) ->
 
 @cached(fastmath=True)
 def fill_neighbourhood(
-    sides: np.ndarray, winner: int, rate: float, width: float, pulls: np.ndarray
+    sides: np.ndarray, winner: int, rate: float, width: float, gains: np.ndarray
 ) -> None:
-    """Set `pulls` (units,) to rate h. h is a product over the axes, from the last to the first."""
-    pulls[0], filled = rate, 1
+    """Set `gains` (units,) to rate h. h is a product over the axes, from the last to the first."""
+    gains[0], filled = rate, 1
     for axis in range(len(sides) - 1, -1, -1):
         winner, centre = divmod(winner, sides[axis])
         for index in range(sides[axis] - 1, -1, -1):
             exponent = 0.5 * ((index - centre) / width) ** 2
             factor = math.exp(-exponent) if exponent < _NEGLIGIBLE else 0.0
-            block = pulls[index * filled : (index + 1) * filled]
+            block = gains[index * filled : (index + 1) * filled]
             for unit in range(filled):
-                block[unit] = factor * pulls[unit]
+                block[unit] = factor * gains[unit]
         filled *= sides[axis]
 
 
 @cached(fastmath=True)
-def pull_toward(columns: np.ndarray, sample: np.ndarray, pulls: np.ndarray) -> None:
+def pull_toward(columns: np.ndarray, sample: np.ndarray, gains: np.ndarray) -> None:
+    """w_r += gains_r (sample - w_r) for every unit r, in place."""
     for axis in range(len(columns)):
         row, value = columns[axis], sample[axis]
         for unit in range(len(row)):
-            row[unit] += pulls[unit] * (value - row[unit])
+            row[unit] += gains[unit] * (value - row[unit])
 
 
 @cached()

@@ -1,7 +1,9 @@
-"""What a learner needs of a task: a batch of episodes that advance side by side.
+"""The interface between learners and tasks: a batch of episodes that are stepped together.
 
 A task with a model keeps no state. Its observation is its whole state, so `step` is a pure
 function, and a policy can look ahead from an observation alone.
+
+Shapes: n episodes, d numbers in an observation, a in a continuous action, f features.
 """
 
 import abc
@@ -29,9 +31,11 @@ class Discrete:
     count: int
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Uniformly random actions, (count,)."""
         return rng.integers(self.count, size=count)
 
     def choices(self, levels: int) -> np.ndarray:
+        """Every action, in order. `levels` matters only to `Continuous`."""
         return np.arange(self.count)
 
 
@@ -43,6 +47,7 @@ class Continuous:
     high: np.ndarray
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Uniformly random actions, (count, a)."""
         return rng.uniform(self.low, self.high, (count, len(self.low)))
 
     def choices(self, levels: int) -> np.ndarray:
@@ -57,7 +62,7 @@ class Continuous:
 
 
 class StepResult(NamedTuple):
-    """What follows one action in each of n episodes."""
+    """The outcome of one action in each of n episodes."""
 
     observations: np.ndarray  # (n, d)
     rewards: np.ndarray  # (n,)
@@ -67,7 +72,11 @@ class StepResult(NamedTuple):
 
 
 class Task(abc.ABC):
-    """Give `start`, `step` and the three attributes below; the rest is optional."""
+    """An episodic decision problem, vectorised over episodes.
+
+    A subclass gives `start`, `step` and the first three attributes below; the rest is optional. To
+    train on it by name, add it to `TASKS` in tasks/registry.py.
+    """
 
     observation_size: int
     actions: Discrete | Continuous
@@ -92,11 +101,12 @@ class Task(abc.ABC):
         return {}
 
     def kept(self) -> Kept:
-        """What `rebuilt` needs besides the settings, so that a saved policy needs no other file."""
+        """What the task read from files. A model file stores it, and so needs no other file."""
         return {}
 
     @classmethod
     def rebuilt(cls, settings: Any, kept: Kept) -> "Task":
+        """Make the task again from its settings and from what `kept` returned."""
         return cls(settings)
 
     @abc.abstractmethod
@@ -114,9 +124,9 @@ class Task(abc.ABC):
         actions: np.ndarray,
         rng: np.random.Generator,
     ) -> StepResult:
-        """Really take a step in the rows `episodes` of the last `start`, which are still running.
+        """Take a real step in the rows `episodes` of the last `start`, which are still running.
 
-        Only a task with noise or with hidden state needs to replace this.
+        By default this is `step`. Only a task with noise or with hidden state needs to replace it.
         """
         return self.step(observations, actions)
 
@@ -147,19 +157,24 @@ def look_ahead(task: Task, observations: np.ndarray, choices: np.ndarray) -> Ste
 
 
 ValueSlopes = Callable[[np.ndarray], np.ndarray]
-"""From a critic's inputs (n, k) to the slopes of the discounted value along them, (n, k)."""
+"""From a critic's inputs (n, k) to the gradient of the discounted value by them, (n, k)."""
 
 
 class GoalTask(Task):
-    """Actions are continuous, from -1 to 1, and an episode terminates only at the goal."""
+    """A task with a goal and a differentiable model, as the method `value_gradient` needs.
+
+    Actions are continuous, from -1 to 1, and an episode terminates only at the goal.
+    """
 
     signature: np.ndarray  # the numbers that tell this system from any other
 
     @abc.abstractmethod
     def actor_view(self, observations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An actor's inputs (n, f), and the terms (n, b, a) that its outputs weigh to an action.
+        """The actor's inputs (n, f), and b basis terms (n, b, a) for each element of the action.
 
-        The first term of each action is a plain gain, which vanishes at the goal.
+            action_j = sum_b output_bj terms_bj
+
+        The first term is a plain gain, which vanishes at the goal.
         """
 
     @abc.abstractmethod

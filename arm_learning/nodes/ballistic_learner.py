@@ -75,7 +75,7 @@ class BallisticLearnerNode(ScenarioNode):
         error = practice.curve[-1][1]
         self.set_status("learning", trial=practice.done, learning="map", velocity_error=error)
         self._progress.update(practice.done, f"{practice.done} trials, velocity error {error:.2%}")
-        state = JointState(name=practice.arm.joint_names, position=doubles(trial.pose))
+        state = JointState(name=practice.arm.joint_names, position=doubles(trial.configuration))
         state.header.stamp = to_stamp(1.0 + TRIAL_TIME * practice.done)
         self._clock_publisher.publish(Clock(clock=state.header.stamp))
         self._states.publish(state)
@@ -90,7 +90,7 @@ class BallisticLearnerNode(ScenarioNode):
             for velocity in (trial.wanted, trial.achieved)
         )
         width = 0.002 * float(np.linalg.norm(region.high - region.low))
-        skeleton = self._practice.arm.skeleton(trial.pose)
+        skeleton = self._practice.arm.skeleton(trial.configuration)
         shapes: list[tuple[Any, ...]] = [
             ("lattice", Marker.LINE_LIST, edges, width, markers.BLUE),
             ("wanted velocity", Marker.LINE_LIST, wanted, 3 * width, markers.GREEN),

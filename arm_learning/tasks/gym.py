@@ -20,8 +20,8 @@ from arm_learning.tasks.registry import TASKS, make_task
 Info = dict[str, Any]
 
 
-class _Lanes:
-    """Episodes of one task, each with its own clock: what both environments share."""
+class _Episodes:
+    """A batch of episodes of one task, each with its own clock, for both environments."""
 
     def __init__(self, task: Task, count: int, render_mode: str | None):
         self.task, self.count = task, count
@@ -38,12 +38,12 @@ class _Lanes:
         self._actions: np.ndarray | None = None
         self._clocks = np.full(count, -1)  # [steps]; negative before the first reset
 
-    def restart(self, lanes: np.ndarray, rng: np.random.Generator) -> None:
-        self.observations[lanes] = self.task.start(len(lanes), rng)
-        self._clocks[lanes] = 0
+    def restart(self, rows: np.ndarray, rng: np.random.Generator) -> None:
+        self.observations[rows] = self.task.start(len(rows), rng)
+        self._clocks[rows] = 0
 
     def advance(self, actions: Any, rng: np.random.Generator) -> tuple[StepResult, np.ndarray]:
-        """Step every lane, and also return which of them ran out of time."""
+        """Step every episode. Also returns which of them were truncated, (count,)."""
         if self._clocks[0] < 0:
             raise gymnasium.error.ResetNeeded("call reset before step")
         self._actions = self._checked(np.array(actions))
@@ -62,9 +62,11 @@ class _Lanes:
             return np.clip(actions.astype(float), space.low, space.high)
         raise InputError(f"expected actions in {self.action_space}, got {actions.tolist()}")
 
-    def picture(self, lane: int) -> np.ndarray:
-        action = self._actions[lane] if self._actions is not None and self._clocks[lane] else None
-        return self.task.render(self.observations[lane], action)
+    def picture(self, row: int) -> np.ndarray:
+        action = None
+        if self._actions is not None and self._clocks[row] != 0:
+            action = self._actions[row]
+        return self.task.render(self.observations[row], action)
 
 
 def _action_space(task: Task) -> gymnasium.Space:
@@ -78,32 +80,38 @@ def _as_task(task: str | Task, settings: Info) -> Task:
 
 
 class TaskEnv(gymnasium.Env):
-    """One episode at a time. `info["is_success"]` says whether the step reached the goal."""
+    """A task, by id or as an object, as a Gymnasium environment of one episode at a time.
+
+    `info["is_success"]` says whether the step reached the goal.
+    """
 
     metadata: Info = {"render_modes": ["rgb_array"]}  # noqa: RUF012 (Gymnasium's convention)
 
     def __init__(self, task: str | Task, render_mode: str | None = None, **settings: Any):
         self.task = _as_task(task, settings)
-        self._lanes = _Lanes(self.task, 1, render_mode)
-        self.metadata, self.render_mode = self._lanes.metadata, render_mode
-        self.observation_space = self._lanes.observation_space
-        self.action_space = self._lanes.action_space
+        self._episodes = _Episodes(self.task, 1, render_mode)
+        self.metadata, self.render_mode = self._episodes.metadata, render_mode
+        self.observation_space = self._episodes.observation_space
+        self.action_space = self._episodes.action_space
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[np.ndarray, Info]:
+        """Start an episode, and return its first observation (d,). `options` is unused."""
         super().reset(seed=seed)
-        self._lanes.restart(np.arange(1), self.np_random)
-        return self._lanes.observations[0].copy(), {}
+        self._episodes.restart(np.arange(1), self.np_random)
+        return self._episodes.observations[0].copy(), {}
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, Info]:
-        step, truncated = self._lanes.advance([action], self.np_random)
+        """Return observation, reward, terminated, truncated and info. Real actions are clipped."""
+        step, truncated = self._episodes.advance([action], self.np_random)
         info = {} if step.success is None else {"is_success": bool(step.success[0])}
-        observation, reward = self._lanes.observations[0].copy(), float(step.rewards[0])
+        observation, reward = self._episodes.observations[0].copy(), float(step.rewards[0])
         return observation, reward, bool(step.terminated[0]), bool(truncated[0]), info
 
     def render(self) -> Any:
-        return self._lanes.picture(0) if self.render_mode else None
+        """An RGB image (height, width, 3) of the present state; None without a `render_mode`."""
+        return self._episodes.picture(0) if self.render_mode else None
 
 
 class TaskVectorEnv(VectorEnv):
@@ -115,38 +123,43 @@ class TaskVectorEnv(VectorEnv):
         self, task: str | Task, num_envs: int = 1, render_mode: str | None = None, **settings: Any
     ):
         self.task = _as_task(task, settings)
-        self._lanes = _Lanes(self.task, num_envs, render_mode)
+        self._episodes = _Episodes(self.task, num_envs, render_mode)
         self._ended = np.zeros(num_envs, bool)
         self.num_envs, self.render_mode = num_envs, render_mode
-        self.metadata = self._lanes.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
-        self.single_observation_space = self._lanes.observation_space
-        self.single_action_space = self._lanes.action_space
+        self.metadata = self._episodes.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        self.single_observation_space = self._episodes.observation_space
+        self.single_action_space = self._episodes.action_space
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[np.ndarray, Info]:
+        """Start every episode, and return the observations (num_envs, d)."""
         super().reset(seed=seed)
-        self._lanes.restart(np.arange(self.num_envs), self.np_random)
+        self._episodes.restart(np.arange(self.num_envs), self.np_random)
         self._ended[:] = False
-        return self._lanes.observations.copy(), {}
+        return self._episodes.observations.copy(), {}
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, Info]:
-        step, truncated = self._lanes.advance(actions, self.np_random)
+        """Step every episode. One that had ended restarts instead, with a reward of 0."""
+        step, truncated = self._episodes.advance(actions, self.np_random)
         running = ~self._ended
         if self._ended.any():
-            self._lanes.restart(np.flatnonzero(self._ended), self.np_random)
+            self._episodes.restart(np.flatnonzero(self._ended), self.np_random)
         terminated, truncated = step.terminated & running, truncated & running
         self._ended = terminated | truncated
         info = {}
         if step.success is not None:
             info = {"is_success": step.success & running, "_is_success": running}
         rewards = np.where(running, step.rewards, 0.0)
-        return self._lanes.observations.copy(), rewards, terminated, truncated, info
+        return self._episodes.observations.copy(), rewards, terminated, truncated, info
 
     def render(self) -> Any:
-        return tuple(map(self._lanes.picture, range(self.num_envs))) if self.render_mode else None
+        """An RGB image of each episode; None without a `render_mode`."""
+        if not self.render_mode:
+            return None
+        return tuple(self._episodes.picture(row) for row in range(self.num_envs))
 
 
 for _name in TASKS:

@@ -36,7 +36,10 @@ _OPTIMISTIC = {"noise_std": 0.5, "max_size": 200, "keep": 0.85, "renewal": 3000}
 
 
 class GymTask(Task):
-    """Runs one copy of the environment `name` for each episode of a batch."""
+    """Runs one copy of the environment `name` for each episode of a batch.
+
+    If Gymnasium does not know `name`, the error offers the closest id among `suggestions`.
+    """
 
     has_model = False
 
@@ -47,11 +50,12 @@ class GymTask(Task):
         first = self._copies[0]
         self.observation_size = _observation_size(name, first.observation_space)
         self.actions = _actions(name, first.action_space)
-        self._action_type = first.action_space.dtype  # each wrapper would relay the question
+        self._action_type = first.action_space.dtype  # read once: it is slow through wrappers
         self.horizon = (first.spec and first.spec.max_episode_steps) or DEFAULT_HORIZON
 
     @classmethod
     def training_defaults(cls, method: str | None) -> Mapping[str, Any]:
+        """Defaults for each method, the same for every environment."""
         own = {None: _FITTED_Q, "fitted_q": _FITTED_Q, "actor_critic": _ACTOR_CRITIC}
         return _DEFAULTS | own.get(method, _OPTIMISTIC)
 
@@ -64,6 +68,7 @@ class GymTask(Task):
             raise InputError(f"cannot make the task {self._name!r}: {cause}") from None
 
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Reset `count` copies with seeds drawn from `rng`, making more copies if needed."""
         self._copies += [self._make() for _ in range(count - len(self._copies))]
         seeds = rng.integers(2**62, size=count).tolist()
         pairs = zip(self._copies, seeds, strict=False)
@@ -76,6 +81,7 @@ class GymTask(Task):
         actions: np.ndarray,
         rng: np.random.Generator,
     ) -> StepResult:
+        """Step the copies `episodes`. Each holds its own state, so `observations` is unused."""
         given = actions.astype(self._action_type) if actions.ndim > 1 else actions.tolist()
         results = [self._copies[i].step(a) for i, a in zip(episodes.tolist(), given, strict=True)]
         seen, rewards, terminated, truncated, infos = zip(*results, strict=True)
@@ -100,6 +106,7 @@ class GymTask(Task):
         return np.array(observations, float)
 
     def close(self) -> None:
+        """Close every copy of the environment."""
         for copy in self._copies:
             copy.close()
 
@@ -113,8 +120,7 @@ def _observation_size(name: str, space: gymnasium.Space) -> int:
 def _actions(name: str, space: gymnasium.Space) -> Discrete | Continuous:
     if isinstance(space, spaces.Discrete) and space.start == 0:
         return Discrete(int(space.n))
-    is_vector = isinstance(space, spaces.Box) and len(space.shape) == 1
-    if is_vector and isinstance(space, spaces.Box) and space.is_bounded():
+    if isinstance(space, spaces.Box) and len(space.shape) == 1 and space.is_bounded():
         return Continuous(space.low.astype(float), space.high.astype(float))
     raise InputError(
         f"{name} acts in {one_line(space)}; only Discrete from 0 or a bounded 1-D Box is supported"

@@ -31,6 +31,7 @@ def task_label(name: str) -> str:
 
 
 def task_type(name: str) -> type["Task"]:
+    """Import and return the class of a key of `TASKS`. Any other name raises `InputError`."""
     require_choice("task", name, TASKS)
     found: type[Task] = pkgutil.resolve_name(TASKS[name])
     return found
@@ -50,6 +51,7 @@ def any_task_type(name: str) -> type["Task"]:
 
 
 def make_any_task(name: str, values: Mapping[str, Any]) -> "Task":
+    """One of our tasks with `values` for its settings, or else a Gymnasium environment."""
     if name in TASKS:
         return make_task(name, values)
     return _gym_task_type(name)(name, suggestions=TASKS)

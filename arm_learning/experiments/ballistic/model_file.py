@@ -22,6 +22,8 @@ KEPT_SETTINGS = ("published", "lattice", "region", "start")  # a loaded map fixe
 
 @dataclasses.dataclass(frozen=True)
 class SavedMap:
+    """A learned map, with the settings and counts that a later run needs to go on from it."""
+
     settings: BallisticSettings  # with all of KEPT_SETTINGS filled in
     places: np.ndarray
     matrices: np.ndarray
@@ -35,6 +37,7 @@ def _geometry(arm: Arm) -> np.ndarray:
 
 
 def save_map(file: Path, saved: SavedMap, arm: Arm) -> None:
+    """Write the map to `file`, with the geometry of the arm that it was learned on."""
     arrays = {"places": saved.places, "matrices": saved.matrices, "geometry": _geometry(arm)}
     kept = {name: getattr(saved.settings, name) for name in KEPT_SETTINGS}
     counts = {"trials": saved.trials, "annealing": saved.annealing}
@@ -42,6 +45,11 @@ def save_map(file: Path, saved: SavedMap, arm: Arm) -> None:
 
 
 def load_map(settings: BallisticSettings, arm: Arm) -> SavedMap:
+    """Read the map that `settings.load` names.
+
+    Raises `InputError` if it is damaged, is for an arm of another geometry, or contradicts one of
+    the `KEPT_SETTINGS` that the user gave.
+    """
     model, ours, size = load_model(settings.load, KIND), _geometry(arm), arm.n_joints
     with intact(settings.load):
         theirs, trained_on = model.arrays["geometry"], model.metadata["arm"]

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from arm_learning.experiments.ballistic.practice import Practice, Test
+from arm_learning.experiments.ballistic.practice import Evaluation, Practice
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
 from arm_learning.learners.som import lattice_edges
 from arm_learning.storage import write_json, write_text
 
 
 def write_run(folder: Path, practice: Practice) -> dict[str, Any]:
-    """Test the map on fresh moves, and write all but the model. Returns the summary."""
+    """Evaluation the map on fresh moves, and write all but the model. Returns the summary."""
     settings, before, final = practice.settings, practice.before_change, practice.test()
     summary = {
         "arm": practice.arm.name,
@@ -37,7 +37,7 @@ def write_run(folder: Path, practice: Practice) -> dict[str, Any]:
     return summary
 
 
-def _report(practice: Practice, final: Test) -> Report:
+def _report(practice: Practice, final: Evaluation) -> Report:
     settings, before = practice.settings, practice.before_change
     report = Report(f"Ballistic movements: {practice.arm.name}")
     report.paragraph(
@@ -99,7 +99,7 @@ def _lattices(practice: Practice) -> Figure:
     return figure
 
 
-def _error_map(test: Test) -> Figure:
+def _error_map(test: Evaluation) -> Figure:
     figure = new_figure(width=7.0, height=3.5)
     axes = figure.subplots()
     dots = axes.scatter(test.places[:, 0], test.places[:, 1], c=100 * test.errors, s=14, vmin=0)

@@ -7,12 +7,14 @@ from arm_learning.arm.settings import ArmSettings
 from arm_learning.experiments.scenario import RunSettings
 from arm_learning.settings import InputError, setting
 
-MOST_UNITS = 20_000
+MOST_UNITS = 20_000  # every trial visits every unit, so a mistyped lattice would stall the run
 USUAL_TRIALS = 3000
 
 
 @dataclass(frozen=True, kw_only=True)
 class BallisticSettings(ArmSettings, RunSettings):
+    """The arm, the map, the trials, and an optional change of mass partway through."""
+
     robot: str = setting(
         "point_mass2",
         "Two joints in a plane or three in space: point_mass2, point_mass3, planar2, "
@@ -34,7 +36,11 @@ class BallisticSettings(ArmSettings, RunSettings):
         high=1000,
     )
     start: tuple[float, ...] = setting(
-        (), "A pose on the elbow's side to use; by default a bent one", unit="rad", low=-99, high=99
+        (),
+        "A configuration with the elbow on the side to use; by default a bent one",
+        unit="rad",
+        low=-99,
+        high=99,
     )
     pulse: float = setting(0.001, "Duration of a pulse", unit="s", low=1e-5, high=0.05)
     mass_change: float = setting(
@@ -71,4 +77,7 @@ class BallisticSettings(ArmSettings, RunSettings):
 
     @property
     def pace(self) -> float:
-        return float(self.rviz) if self.speed is None else self.speed
+        """`speed`; by default real time with RViz, and otherwise 0: as fast as possible."""
+        if self.speed is not None:
+            return self.speed
+        return 1.0 if self.rviz else 0.0

@@ -10,13 +10,17 @@ from arm_learning.settings import InputError
 
 
 class OctopusLoop:
+    """The target placer, the simulator, the planner and the monitor's record, taking turns."""
+
     def __init__(self, settings: OctopusRunSettings, folder: Path):
         self.planner, self.record = make_planner(settings), OctopusRecord(settings)
         self.world = World(self.planner.task, settings.seed)
         self._placer, self._folder = TargetPlacer(self.planner.task, settings.seed), folder
 
     def trial(self) -> None:
-        self.record.add(state := self.world.begin(self._placer.next()))
+        """Run one trial to its hit or time-out, and save the model if a snapshot is due."""
+        state = self.world.begin(self._placer.next())
+        self.record.add(state)
         while (inputs := self.planner.answer(state)) is not None:
             (state,) = self.world.hold(inputs)
             self.record.add(state)

@@ -16,6 +16,8 @@ from arm_learning.storage import load_model
 
 
 class Replaying:
+    """Acts greedily by the policy that `settings.load` names, and learns nothing."""
+
     def __init__(self, settings: OctopusRunSettings):
         if not settings.load:
             raise InputError("learn:=false needs load:=, a run folder whose policy to replay")
@@ -25,12 +27,13 @@ class Replaying:
         self._policy = restored_policy(load_model(settings.load, KIND), settings.load, self.task)
 
     def answer(self, state: TrialState) -> np.ndarray | None:
-        """The arm's next inputs, or None once the trial is over."""
+        """The arm's next input row (input_size,), or None once the trial is over."""
         if state.over:
             return None
         return self.task.inputs(self._policy.actions(state.observation[None]))[0]
 
     def status(self) -> tuple[str, dict[str, Any]]:
+        """The planner's phase and figures, for its node's status."""
         return "replaying", {}
 
     def save(self, folder: Path, only_if_due: bool = False) -> None:
@@ -51,28 +54,40 @@ class Learning:
         self.task.start(1, np.random.default_rng(0))  # a goal that allows no start fails here
 
     def answer(self, state: TrialState) -> np.ndarray | None:
+        """Learn from the step that led to `state`; return the next input row, or None if over."""
         start = time.process_time()
         self._record(state)
-        actions = None if state.over else self._learner.explore(state.observation[None])
-        self._last = None if actions is None else (state, actions[0])
+        actions, self._last = None, None
+        if not state.over:
+            actions = self._learner.explore(state.observation[None])
+            self._last = state, actions[0]
         self._trainer.training_cpu_s += time.process_time() - start
         return None if actions is None else self.task.inputs(actions)[0]
 
     def _record(self, state: TrialState) -> None:
-        if self._last is not None and state.step == self._last[0].step + 1:
-            (before, action), learner = self._last, self._learner
-            # The end is not known, so an actor's learning rate must not anneal toward one.
-            learner.budget = max(learner.budget, 2 * learner.steps)
-            ends = {"terminated": state.hit, "truncated": state.over and not state.hit}
-            learner.record(before.observation, action, state.reward, state.observation, **ends)
+        if self._last is None:
+            return
+        before, action = self._last
+        if state.step != before.step + 1:  # it does not follow from that action
+            return
+        learner = self._learner
+        # The end is not known, so an actor's learning rate must not anneal toward one.
+        learner.budget = max(learner.budget, 2 * learner.steps)
+        truncated = state.over and not state.hit
+        learner.record(
+            before.observation, action, state.reward, state.observation, state.hit, truncated
+        )
 
     def status(self) -> tuple[str, dict[str, Any]]:
+        """The planner's phase and the size of its dictionary, for its node's status."""
         return "learning", {"dictionary_size": self._learner.dictionary_size}
 
     def save(self, folder: Path, only_if_due: bool = False) -> None:
         """Take a snapshot of anything new, and write the model file."""
         settings, saved = self._trainer.settings, self._saved_steps
-        gap = max(settings.snapshot_steps, settings.snapshot_growth * saved) if only_if_due else 1
+        gap = 1  # [steps]
+        if only_if_due:
+            gap = max(settings.snapshot_steps, settings.snapshot_growth * saved)
         if self._learner.steps >= saved + gap:
             self._trainer.snapshot()
             save_checkpoint(folder, self._trainer)
@@ -80,4 +95,5 @@ class Learning:
 
 
 def make_planner(settings: OctopusRunSettings) -> Learning | Replaying:
+    """The planner that `learn` and `load` ask for."""
     return Learning(settings) if settings.learns else Replaying(settings)

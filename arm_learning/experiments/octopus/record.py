@@ -29,12 +29,16 @@ CURVE_WINDOW = 20  # [trials]
 
 
 class Trial(NamedTuple):
+    """The outcome of one finished trial."""
+
     total_reward: float
     steps: int
     hit: bool
 
 
 class OctopusRecord:
+    """Every trial's outcome, and the states of the last few for the report's film."""
+
     def __init__(self, settings: OctopusRunSettings):
         self._settings = settings
         self.task_name, self.task = make_octopus_task(settings)
@@ -43,17 +47,21 @@ class OctopusRecord:
         self._latest: collections.deque[list[TrialState]] = collections.deque(maxlen=FILMED_TRIALS)
 
     def add(self, state: TrialState) -> None:
+        """Note a trial's first state, or that after a decision, but not a frame for display."""
         self._open = [*self._open, state] if state.step else [state]
         if state.over:
-            self.trials.append(Trial(sum(m.reward for m in self._open), state.step, state.hit))
+            total = sum(each.reward for each in self._open)
+            self.trials.append(Trial(total, state.step, state.hit))
             self._latest.append(self._open)
 
     @property
     def recent(self) -> Score | None:
+        """The score of the last `RECENT` trials; None before the first has ended."""
         return Score.of(self.trials[-RECENT:]) if self.trials else None
 
     @property
     def goal_met(self) -> bool:
+        """Whether the recent success rate reaches `goal_success`; true if that is unset."""
         goal, recent = self._settings.goal_success, self.recent
         return goal is None or (recent is not None and recent.meets(None, goal))
 
@@ -99,12 +107,13 @@ class OctopusRecord:
 
     def _film(self, trial: list[TrialState]) -> Iterator[np.ndarray]:
         observations = np.array([state.observation for state in trial])
-        return self.task.film(observations, np.array([m.inputs for m in trial[1:]]))
+        return self.task.film(observations, np.array([state.inputs for state in trial[1:]]))
 
     def _curves(self, scores: dict[str, Score]) -> "Figure":
         from arm_learning.experiments.report import new_figure
 
-        figure, (_, steps, hits) = new_figure(), np.array(self.trials).T
+        figure = new_figure()
+        _, steps, hits = np.array(self.trials).T
         numbers = np.arange(1, len(hits) + 1)
         left, right = figure.subplots(1, 2)
         for axes, values, label in ((left, 100 * hits, "success [%]"), (right, steps, "steps")):

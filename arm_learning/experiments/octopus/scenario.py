@@ -1,10 +1,12 @@
-"""The settings and nodes of `octopus`."""
+"""The assembly of `octopus`: the four nodes that it starts."""
 
 from arm_learning.experiments.octopus.settings import FRAME, OctopusRunSettings
 from arm_learning.experiments.scenario import Layout, Scenario
 
 
 def lay_out(settings: OctopusRunSettings) -> Layout:
+    """Check all input by building the planner once, and name the nodes."""
+    # These load Numba and the learners, which `--help` must not wait for.
     from arm_learning.experiments.octopus.planner import make_planner
     from arm_learning.storage import require_no_other_model
 

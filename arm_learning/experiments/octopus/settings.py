@@ -47,6 +47,8 @@ else:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class OctopusRunSettings(_OfTask, _OfMethod, RunSettings):
+    """The task, the method and the number of trials, with every octopus task's own settings."""
+
     task: str | None = setting(
         None, f"By default the loaded run's, or {DEFAULT_TASK}", choices=tuple(TRIALS_TO_LEARN)
     )
@@ -66,20 +68,27 @@ class OctopusRunSettings(_OfTask, _OfMethod, RunSettings):
 
     @property
     def learns(self) -> bool:
+        """`learn`; by default true unless a run is loaded."""
         return not self.load if self.learn is None else self.learn
 
     @property
     def pace(self) -> float:
-        return float(self.rviz) if self.speed is None else self.speed
+        """`speed`; by default real time with RViz, and otherwise 0: as fast as possible."""
+        if self.speed is not None:
+            return self.speed
+        return 1.0 if self.rviz else 0.0
 
     def trial_count(self, task_name: str) -> int:
+        """`trials`, or its default for this task. 0 means until stopped."""
         default = TRIALS_TO_LEARN[task_name] if self.learns else TRIALS_TO_REPLAY
         return default if self.trials is None else self.trials
 
     def task_values(self) -> dict[str, Any]:
+        """Those of the task's settings that the user gave."""
         return self._given(*declarations(_OfTask))
 
     def method_values(self) -> dict[str, Any]:
+        """The method and those of its settings that the user gave."""
         return self._given("method", *declarations(_OfMethod))
 
     def _given(self, *names: str) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The simulated side of the scenario: who places the target, and the arm's trials."""
+"""The simulated side of the scenario: placing each target, and running the arm's trials."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,7 @@ def make_octopus_task(settings: OctopusRunSettings) -> tuple[str, OctopusTask]:
 
 @dataclasses.dataclass(frozen=True)
 class TrialState:
-    """The arm and its target at one time. `row` is its layout in a message."""
+    """The arm, its target and the progress of the trial, at one time."""
 
     time: float  # [s]
     trial: int  # from 1
@@ -49,11 +49,13 @@ class TrialState:
     observation: np.ndarray
 
     def row(self) -> np.ndarray:
+        """All fields in order as one flat array, the layout of a message."""
         head = [self.time, self.trial, self.step, self.reward, self.hit, self.over]
         return np.concatenate([head, self.inputs, self.observation])
 
     @classmethod
     def from_row(cls, task: OctopusTask, row: Sequence[float]) -> "TrialState":
+        """The inverse of `row`. The task says where the inputs end and the observation begins."""
         time, trial, step, reward, hit, over = row[:6]
         inputs, observation = np.split(np.array(row[6:]), [task.simulator.input_size])
         return cls(time, int(trial), int(step), reward, bool(hit), bool(over), inputs, observation)
@@ -76,6 +78,7 @@ class TargetPlacer:
         self._asked = place
 
     def next(self) -> np.ndarray:
+        """The next trial's target row (5,): at the place asked for, once, or else at random."""
         target = self._task.draw_targets(1, self._rng)[0]
         if self._asked is not None:
             target[:2], self._asked = self._asked, None
@@ -83,7 +86,7 @@ class TargetPlacer:
 
 
 class World:
-    """One arm, trial after trial."""
+    """One simulated arm, trial after trial. `now` is its latest state."""
 
     def __init__(self, task: OctopusTask, seed: int):
         self._task, self._rng = task, np.random.default_rng([_ARMS, seed])
@@ -93,13 +96,17 @@ class World:
         )
 
     def begin(self, target: np.ndarray) -> TrialState:
+        """Start the next trial toward `target` (5,), from a random bend of the arm."""
         (observation,) = self._task.start_toward(target[None], self._rng)
         trial = self.now.trial + 1
         self.now = TrialState(self.now.time, trial, 0, 0.0, False, False, self._rest, observation)
         return self.now
 
     def hold(self, inputs: np.ndarray, in_frames: bool = False) -> Iterator[TrialState]:
-        """Take one decision. The last state is its outcome; any before it are for display."""
+        """Hold `inputs` (input_size,) for one decision, and yield its outcome.
+
+        With `in_frames`, states `FRAME_PERIOD` apart come before the outcome, for display.
+        """
         task, before = self._task, self.now
         if before.over:
             raise InputError("no trial is running")
@@ -117,8 +124,9 @@ class World:
         yield self.now
 
     def _after(self, before: TrialState, inputs: np.ndarray, step: StepResult) -> TrialState:
-        time, count, hit = before.time + DECISION_PERIOD, before.step + 1, bool(step.terminated[0])
-        over, reward = hit or count == self._task.horizon, float(step.rewards[0])
+        time, count = before.time + DECISION_PERIOD, before.step + 1
+        reward, hit = float(step.rewards[0]), bool(step.terminated[0])
+        over = hit or count == self._task.horizon
         return TrialState(
             time, before.trial, count, reward, hit, over, inputs, step.observations[0]
         )

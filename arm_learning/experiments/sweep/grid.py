@@ -20,8 +20,8 @@ from arm_learning.experiments.training import plan
 from arm_learning.settings import InputError, Settings, declarations, format_value, one_line
 from arm_learning.storage import MODEL_FILE, load_model
 
-MOST_RUNS = 10_000
-LONGEST_LABEL = 80  # characters of a folder's name, before its key
+MOST_RUNS = 10_000  # lists multiply, and a grid is checked whole before anything runs
+LONGEST_LABEL = 80  # characters of a folder's name before its key; file systems limit names
 _CHOOSERS = ("method", "load")  # they decide what other settings a training task has
 
 
@@ -43,8 +43,11 @@ class Point:
 
 
 def make_grid(task: str, values: Mapping[str, Any]) -> list[Point]:
-    """Every combination, checked. A list is an axis; for a setting that is itself a list, a list
-    of lists is. A setting that only some of the swept methods have goes to those alone."""
+    """Every combination of the user's values, checked.
+
+    A list is an axis; for a setting that is itself a list, a list of lists is. A setting that only
+    some of the swept methods have goes to those alone.
+    """
     group_of, digest = functools.cache(settings_group), functools.cache(_file_digest)
     choices = [_axis(name, values.get(name), False) or [values.get(name)] for name in _CHOOSERS]
     groups = [group_of(task, *map(_text, each)) for each in itertools.product(*choices)]
@@ -70,6 +73,7 @@ def make_grid(task: str, values: Mapping[str, Any]) -> list[Point]:
 
 
 def settings_group(task: str, method: str = "", load: str = "") -> type[Settings]:
+    """The settings of a scenario, or of training `task` by `method` or as the run `load` did."""
     if task in SCENARIOS:
         return find_scenario(task).settings
     if load and not method:
@@ -101,12 +105,8 @@ def _require_unattended(settings: Any) -> None:
     """A sweep has no ROS graph: nobody to publish a target, watch a window or stop a run."""
     if not getattr(settings, "in_lock_step", True):
         raise InputError(f"sweep needs backend builtin or gazebo, got {settings.backend}")
-    for name, value in {
-        "rviz": True,
-        "gazebo_gui": True,
-        "sensor": "external",
-        "targets": 0,
-    }.items():
+    attended = {"rviz": True, "gazebo_gui": True, "sensor": "external", "targets": 0}
+    for name, value in attended.items():
         if getattr(settings, name, None) == value:
             raise InputError(
                 f"sweep runs unattended, so it cannot have {name}:={format_value(value)}"

@@ -23,6 +23,8 @@ _ONE_AT_A_TIME = threading.Lock()
 
 @dataclasses.dataclass
 class Run:
+    """A point of the grid as the sweep tracks it: its folder, and its error if it failed."""
+
     point: Point
     folder: Path
     error: str = ""
@@ -30,21 +32,30 @@ class Run:
 
     @property
     def done(self) -> bool:
+        """Whether its folder holds a finished run, from this sweep or an earlier one."""
         return (self.folder / "summary.json").exists()
 
     @property
     def status(self) -> str:
-        return "done" if self.done else "failed" if self.error else "not run"
+        """Its state, as runs.csv gives it."""
+        if self.done:
+            return "done"
+        return "failed" if self.error else "not run"
 
 
 class Result(NamedTuple):
+    """What a worker sends back: the run's files by relative path, and its error if it failed."""
+
     files: dict[str, bytes]  # the run folder; workers need share no disk with the sweep
     error: str = ""
     bad_input: bool = False
 
 
 def perform(point: Point, home: Path, scratch: Path) -> Result:
-    """`home` is where the user's relative paths start. A failure is a result too."""
+    """Do one run in a temporary folder under `scratch`. A failure is returned, not raised.
+
+    `home` is where the user's relative paths start.
+    """
     with (
         _ONE_AT_A_TIME,
         tempfile.TemporaryDirectory(dir=scratch if os.access(scratch, os.W_OK) else None) as made,

@@ -1,4 +1,4 @@
-"""What a sweep compares in each kind of run folder."""
+"""What a sweep compares in each kind of run folder, and its statistics over seeds."""
 
 import json
 from collections.abc import Sequence
@@ -26,11 +26,13 @@ class Measure(NamedTuple):
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
+    """The content of a run folder's summary.json."""
     summary: dict[str, Any] = json.loads((folder / "summary.json").read_bytes())
     return summary
 
 
 def measure(task: str, folder: Path) -> Measure:
+    """Read the curve and the result of a finished run of a scenario or of training."""
     readers = {"reach": _reach, "track": _track, "ballistic": _ballistic, "octopus": _octopus}
     return readers.get(task, _training)(folder, read_summary(folder))
 
@@ -84,18 +86,23 @@ def _columns(folder: Path, first: str, second: str) -> tuple[np.ndarray, np.ndar
 
 
 CONFIDENCE = 0.95
-MOST_POINTS = 400  # of a curve
+MOST_POINTS = 400  # of a curve; more would not show in a plot
 LEAST_ERROR = 1e-12  # stands for zero, which has no logarithm
 
 
 class Band(NamedTuple):
+    """A mean over seeds, and its confidence interval."""
+
     mean: np.ndarray
     low: np.ndarray  # NaN where there is only one run
     high: np.ndarray
 
 
 def band(samples: np.ndarray, geometric: bool) -> Band:
-    """Student's interval for the mean over the first axis; for errors, over their logarithms."""
+    """The mean over the first axis of n samples, +- t s / sqrt(n) by Student's t.
+
+    With `geometric`, which suits errors, it is taken over their logarithms.
+    """
     if geometric:
         return Band(*np.exp(band(np.log(np.maximum(samples, LEAST_ERROR)), False)))
     count, mean = len(samples), samples.mean(axis=0)
@@ -106,7 +113,10 @@ def band(samples: np.ndarray, geometric: bool) -> Band:
 
 
 def curve_band(measures: Sequence[Measure]) -> tuple[np.ndarray, Band]:
-    """A run that ended early, as at its goal, keeps its last value."""
+    """A common x axis, and the band of the runs' curves on it.
+
+    A run that ended early, as at its goal, keeps its last value.
+    """
     x = np.unique(np.concatenate([each.x for each in measures]))
     if len(x) > MOST_POINTS:
         x = np.linspace(x[0], x[-1], MOST_POINTS)

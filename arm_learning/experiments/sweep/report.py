@@ -38,6 +38,7 @@ class Group(NamedTuple):
 
 
 def write_comparison(folder: Path, task: str, runs: list[Run]) -> None:
+    """Write runs.csv and report.html. A run that cannot be read gets an `error`."""
     measures = {}
     for run in (each for each in runs if each.done):
         try:
@@ -49,13 +50,15 @@ def write_comparison(folder: Path, task: str, runs: list[Run]) -> None:
     report.paragraph(f"{len(measures)} of {len(runs)} runs are compared. runs.csv lists each one.")
     if groups:
         first = groups[0].measures[0]
-        report.paragraph(
-            f"Runs that differ only in their seed count as one setting. Lines are "
-            f"{'geometric ' * first.is_error}means over seeds; bands are {CONFIDENCE:.0%} "
-            "confidence intervals of those means (Student's t), and need two seeds or more."
-            + f" The best {CURVES_SHOWN} settings are drawn."
-            * (len(groups) > CURVES_SHOWN)
+        means = "geometric means" if first.is_error else "means"
+        text = (
+            f"Runs that differ only in their seed count as one setting. Lines are {means} over "
+            f"seeds; bands are {CONFIDENCE:.0%} confidence intervals of those means (Student's t), "
+            "and need two seeds or more."
         )
+        if len(groups) > CURVES_SHOWN:
+            text += f" The best {CURVES_SHOWN} settings are drawn."
+        report.paragraph(text)
         report.figure(_curves(groups[:CURVES_SHOWN]), "The learning curve of each setting")
         header = ["Setting, best first", "Runs", first.name, f"{CONFIDENCE:.0%} interval"]
         report.table(header, map(_result_row, groups))

@@ -1,4 +1,4 @@
-"""A sweep at work in its folder."""
+"""`sweep`: hand the grid's runs to workers, and collect their folders."""
 
 import concurrent.futures
 import contextlib
@@ -27,13 +27,17 @@ HEADING = "# Written by arm_learning sweep.\n"
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
+    """The sweep's folder, and every run of its grid: done, failed or not run."""
+
     folder: Path
     runs: list[Run]
 
 
 def sweep(task: str, values: Mapping[str, Any]) -> Outcome:
-    """Do each run of the grid that `out` does not hold yet, and compare them all. Ctrl-C ends it
-    early, with a report on what is done."""
+    """Do each run of the grid that `out` does not hold yet, and compare them all.
+
+    Ctrl-C ends it early, with a report on what is done.
+    """
     own = declarations(SweepSettings)
     settings = SweepSettings.from_values({k: v for k, v in values.items() if k in own})
     swept = {name: value for name, value in values.items() if name not in own}
@@ -93,7 +97,8 @@ def _do_runs(
             _keep(run, _result_of(future), scratch)
             if run.error and run.error not in errors:
                 progress.say(f"{run.point.name} failed: {run.error}")
-            errors += [run.error] * bool(run.error)
+            if run.error:
+                errors.append(run.error)
         ended = len(runs) - len(waiting)
         progress.update(ended, f"{ended} of {len(runs)} runs, {len(errors)} failed")
 

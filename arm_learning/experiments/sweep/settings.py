@@ -1,4 +1,4 @@
-"""The settings of `sweep` itself."""
+"""The settings of `sweep` itself, apart from its code so that `--help` need not import NumPy."""
 
 import dataclasses
 import re
@@ -10,6 +10,8 @@ _ADDRESS = re.compile(r"((tcp|tls|ws|wss)://)?([\w.-]+|\[[\da-fA-F:]+\]):\d{1,5}
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SweepSettings(Settings):
+    """Where the runs happen, and where their folders go. Other settings belong to the task."""
+
     workers: int | None = setting(None, "Local processes; by default one a core", low=1, high=1024)
     scheduler: str = setting("", "A Dask scheduler to use instead, such as tcp://10.0.0.5:8786")
     out: str = setting(

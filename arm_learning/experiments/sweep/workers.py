@@ -17,20 +17,21 @@ from arm_learning.experiments.sweep.settings import SweepSettings
 from arm_learning.settings import InputError, one_line
 
 ATTEMPTS = 3  # at a run whose process dies; a Dask scheduler has its own such count
-CONNECT_TIMEOUT = 5.0  # [s]
+CONNECT_TIMEOUT = 5.0  # [s], so that a mistyped address fails quickly
 
 
 @contextlib.contextmanager
 def start_workers(settings: SweepSettings, say: Callable[[str], None]) -> Iterator[Executor]:
-    """Leaving it abandons whatever is still to do."""
+    """An executor on local processes or a Dask cluster. Leaving it abandons unfinished runs."""
     if settings.scheduler:
         with _connect(settings.scheduler) as client:
             count = len(client.nthreads())
             say(f"{count} Dask workers at {settings.scheduler}{'' if count else '; waiting'}")
             yield client.get_executor(pure=False)
     else:
-        with contextlib.closing(_Processes(settings.workers or len(os.sched_getaffinity(0)))) as it:
-            yield it
+        count = settings.workers or len(os.sched_getaffinity(0))
+        with contextlib.closing(_Processes(count)) as processes:
+            yield processes
 
 
 def _connect(address: str) -> Any:
@@ -47,7 +48,7 @@ def _connect(address: str) -> Any:
 
 
 class WorkerLost(RuntimeError):
-    pass
+    """A run's process died at every attempt, or the sweep stopped first."""
 
 
 class _Processes(Executor):

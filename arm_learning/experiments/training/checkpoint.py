@@ -27,7 +27,10 @@ from arm_learning.tasks.registry import GYM_PREFIX, any_task_type
 
 
 def save_checkpoint(folder: Path, trainer: Trainer) -> None:
-    """Call it right after a snapshot, while the learner is as the last of the history says."""
+    """Write the best policy, the learner and the history to the model file in `folder`.
+
+    Call it right after a snapshot, while the learner is as the last of the history says.
+    """
     assert trainer.best is not None
     policy, best = trainer.best
     model = saved_policy(policy, trainer.plan.task_name)
@@ -57,13 +60,13 @@ def make_trainer(task_name: str, values: Mapping[str, Any]) -> Trainer:
         earlier = make_plan(saved.metadata["task"]["name"], training["settings"])
         steps_left = max(0, int(training["budget"]) - history[-1].steps)
     trainer = Trainer(resumed_plan(task_name, values, earlier, steps_left), history)
-    policy = restored_policy(saved, path, trainer.judge)
+    policy = restored_policy(saved, path, trainer.scoring_task)
     with intact(path):
         arrays = part("learner", saved.arrays)
         for name, array in arrays.items():
             finite(name, array)
         trainer.learner.restore(arrays)
-    trainer.defend(policy, best)
+    trainer.restore_best(policy, best)
     return trainer
 
 

@@ -20,18 +20,23 @@ from arm_learning.tasks.registry import GYM_PREFIX, any_task_type, make_any_task
 
 @dataclasses.dataclass(frozen=True)
 class Plan:
+    """A task's id and the checked settings of a run: all that is needed to start training."""
+
     task_name: str
     settings: Any  # those of the run, the method and the task, in one group
 
     def new_task(self) -> Task:
+        """A new instance of the task, which shares no state with any other."""
         return make_any_task(self.task_name, self.task_values)
 
     def new_learner(self, rng: np.random.Generator) -> Learner:
+        """An untrained learner, on a task of its own."""
         kind, group = learner_type(self.settings.method), method_settings(self.settings.method)
         return kind(self.new_task(), group(**self._values(group)), rng)
 
     @property
     def task_values(self) -> dict[str, Any]:
+        """Those of the settings that belong to the task."""
         return self._values(any_task_type(self.task_name).settings_type)
 
     def _values(self, group: type[Settings]) -> dict[str, Any]:
@@ -59,6 +64,7 @@ def settings_group(task_name: str, method: str | None = None) -> type[Settings]:
 
 
 def make_plan(task_name: str, values: Mapping[str, Any]) -> Plan:
+    """Check a user's `values`, and fill in the defaults of the task and the method."""
     group = settings_group(task_name, values.get("method"))
     return Plan(task_name.removeprefix(GYM_PREFIX), group.from_values(values))
 
@@ -67,11 +73,8 @@ def resumed_plan(task_name: str, values: Mapping[str, Any], earlier: Plan, steps
     """Unless told otherwise, finish the earlier run's steps, or if it did, take as many again."""
     old = earlier.settings.to_values()
     kept = {name: value for name, value in old.items() if name not in ("out", "episodes")}
-    for name, was, now in [
-        ("task", earlier.task_name, task_name.removeprefix(GYM_PREFIX)),
-        ("method", old["method"], values.get("method", old["method"])),
-    ]:
-        _require_same(name, was, now)
+    _require_same("task", earlier.task_name, task_name.removeprefix(GYM_PREFIX))
+    _require_same("method", old["method"], values.get("method", old["method"]))
     plan = make_plan(task_name, kept | {"steps": steps_left or old["steps"]} | dict(values))
     for name in learner_type(old["method"]).fixed_settings:
         _require_same(name, old.get(name), plan.settings.to_values().get(name))

@@ -28,10 +28,8 @@ class _Spaces(Task):
 
     def __init__(self, description: Mapping[str, Any]):
         super().__init__()
-        self.observation_size, actions = (
-            int(description["observation_size"]),
-            description["actions"],
-        )
+        self.observation_size = int(description["observation_size"])
+        actions = description["actions"]
         if "count" in actions:
             self.actions = Discrete(int(actions["count"]))
         else:
@@ -42,6 +40,7 @@ class _Spaces(Task):
 
 
 def saved_policy(policy: Policy, task_name: str) -> SavedModel:
+    """The contents of a model file for `policy`, trained on the task with this id."""
     arrays, values = policy.saved()
     task = {
         "name": task_name,
@@ -60,7 +59,11 @@ def restored_policy(saved: SavedModel, path: str | Path, task: Task | None = Non
     with intact(path):
         own, kind = saved.metadata["task"], saved.metadata["policy"]["kind"]
         ours, name = own["registered"], own["name"]
-        unknown = kind if kind not in POLICIES else name if ours and name not in TASKS else None
+        unknown = None
+        if kind not in POLICIES:
+            unknown = kind
+        elif ours and name not in TASKS:
+            unknown = name
     if unknown:
         raise InputError(f"{path} needs {unknown!r}, which this release of arm_learning lacks")
     if task is None and ours:
@@ -97,4 +100,5 @@ def _shapes(task: Task) -> str:
 
 
 def load_policy(path: str | Path) -> Policy:
+    """Read the policy of a run folder or a model file, with the task that it acts on."""
     return restored_policy(load_model(path, KIND), path)

@@ -16,10 +16,11 @@ from arm_learning.learners.learner import Policy
 from arm_learning.learners.task import Task
 from arm_learning.settings import format_value
 
-ANIMATED_EPISODES, MOST_FRAMES = 3, 300
+ANIMATED_EPISODES, MOST_FRAMES = 3, 300  # bound the size of report.html, and the time to write it
 
 
 def training_report(trainer: Trainer, scores: Mapping[str, Score], watch: Watch) -> Report:
+    """The best snapshot's scores and film, the learning curves, and the settings."""
     assert trainer.best is not None
     (policy, best), last, settings = trainer.best, trainer.history[-1], trainer.settings
     report = Report(f"{trainer.plan.task_name}, learned by {settings.method}")
@@ -28,11 +29,11 @@ def training_report(trainer: Trainer, scores: Mapping[str, Score], watch: Watch)
         f"{last.training_cpu_s:.2f} CPU-s. The best snapshot was taken after {best.steps:,} steps, "
         f"with {best.dictionary_size} dictionary entries."
     )
-    _add_scores(report, trainer.judge, scores)
+    _add_scores(report, trainer.scoring_task, scores)
     report.heading("Learning curves")
     report.paragraph(f"Each snapshot is run greedily from the same {settings.pool} starts.")
     report.figure(_curves(trainer.history, best, scores["random"]), "learning curves")
-    _add_animation(report, trainer.judge, policy, watch)
+    _add_animation(report, trainer.scoring_task, policy, watch)
     report.heading("Settings")
     values = settings.to_values()
     report.table(["name", "value"], [(name, format_value(values[name])) for name in values])
@@ -42,6 +43,7 @@ def training_report(trainer: Trainer, scores: Mapping[str, Score], watch: Watch)
 def evaluation_report(
     name: str, task: Task, policy: Policy, scores: Mapping[str, Score], watch: Watch
 ) -> Report:
+    """The policy's scores beside the baselines, and its film if the task renders."""
     report = Report(f"{name}, evaluated")
     _add_scores(report, task, scores)
     _add_animation(report, task, policy, watch)
@@ -54,6 +56,8 @@ def _add_scores(report: Report, task: Task, scores: Mapping[str, Score]) -> None
 
 
 def add_score_table(report: Report, task: Task, scores: Mapping[str, Score]) -> None:
+    """Add a row for each policy: its return and, if the task has a goal, success and time."""
+
     def time_to_goal(steps: float | None) -> str:
         if steps is None:
             return "-"
@@ -82,7 +86,7 @@ def _measures(score: Score) -> dict[str, float | None]:
     }
 
 
-def _curves(history: Sequence[Snapshot], best: Snapshot, chance: Score) -> Figure:
+def _curves(history: Sequence[Snapshot], best: Snapshot, random_score: Score) -> Figure:
     points = [_measures(s.score) | {"dictionary entries": s.dictionary_size} for s in history]
     labels = [label for label in points[0] if any(point[label] is not None for point in points)]
     rows = (len(labels) + 1) // 2
@@ -92,7 +96,7 @@ def _curves(history: Sequence[Snapshot], best: Snapshot, chance: Score) -> Figur
         values = [float("nan") if (value := point[label]) is None else value for point in points]
         axes.plot([snapshot.steps for snapshot in history], values, ".-", label="snapshots")
         axes.axvline(best.steps, color="tab:green", linewidth=1, label="kept")
-        if (level := _measures(chance).get(label)) is not None:
+        if (level := _measures(random_score).get(label)) is not None:
             axes.axhline(level, color="grey", linestyle="--", label="random policy")
         axes.grid(alpha=0.3)
     figure.axes[0].legend()
@@ -111,7 +115,7 @@ def _add_animation(report: Report, task: Task, policy: Policy, watch: Watch) -> 
 def add_film(
     report: Report, frames: Iterable[np.ndarray], rate: float, description: str, watch: Watch
 ) -> None:
-    """`rate` is in frames a second."""
+    """Add up to `MOST_FRAMES` RGB frames as a looping GIF, at `rate` frames a second."""
 
     def images() -> Iterator[Image.Image]:  # one at a time, since Pillow keeps a copy of each
         for count, frame in enumerate(itertools.islice(frames, MOST_FRAMES), 1):

@@ -1,4 +1,4 @@
-"""`train`: a trainer at work in a run folder."""
+"""`train`: run a trainer, and keep its snapshots, summary and report in a run folder."""
 
 import contextlib
 import csv
@@ -22,6 +22,8 @@ from arm_learning.tasks.registry import task_label
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
+    """What `train` returns. `summary` is the content of summary.json."""
+
     folder: Path
     policy: Policy  # the best snapshot
     scores: dict[str, Score]  # its own ("learned") and the baselines', on fresh starts
@@ -57,7 +59,8 @@ def _set_aside_other_run(folder: Path, load: str, progress: Progress) -> None:
     model, loaded = folder / storage.MODEL_FILE, Path(load).expanduser().resolve()
     if not model.exists() or (load and loaded in (folder.resolve(), model.resolve())):
         return
-    aside = next(p for n in itertools.count(1) if not (p := folder / f"earlier-{n}").exists())
+    candidates = (folder / f"earlier-{n}" for n in itertools.count(1))
+    aside = next(each for each in candidates if not each.exists())
     aside.mkdir()
     for name in ("settings.yaml", "summary.json", "trace.csv", "report.html", "snapshots", model):
         if (path := folder / name).exists():
@@ -102,7 +105,7 @@ def _finish(trainer: Trainer, folder: Path, interrupted: bool, watch: Watch) -> 
     assert trainer.best is not None
     (policy, _), settings = trainer.best, trainer.settings
     starts = (settings.fresh, Stream.FINAL, settings.seed)
-    scores = score_beside_baselines(trainer.judge, policy.actions, *starts, watch)
+    scores = score_beside_baselines(trainer.scoring_task, policy.actions, *starts, watch)
     summary = _summary(trainer, scores, interrupted)
     storage.write_json(folder / "summary.json", summary)
     storage.write_text(folder / "trace.csv", _trace(trainer.history))

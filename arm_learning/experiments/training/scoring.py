@@ -10,13 +10,14 @@ from arm_learning.learners.episodes import Episode, play
 from arm_learning.learners.task import Act, Task
 from arm_learning.settings import InputError
 
-LANES = 250  # most episodes run side by side
+BATCH_SIZE = 250  # most episodes stepped together; a Gymnasium task opens a copy for each
 
 Watch = Callable[[str], None]
 """Hears, at every step of long work, a line about how far it has come."""
 
 
-def unwatched(line: str) -> None: ...
+def unwatched(line: str) -> None:
+    """The `Watch` that shows nothing."""
 
 
 class Stream(enum.IntEnum):
@@ -25,11 +26,14 @@ class Stream(enum.IntEnum):
     TRAINING, POOL, CONFIRMATION, FINAL, EVALUATION = range(5)
 
     def rng(self, *seed: int) -> np.random.Generator:
+        """This stream's generator for `seed`. The same arguments give the same numbers."""
         return np.random.default_rng([self.value, *seed])
 
 
 @dataclasses.dataclass(frozen=True)
 class Score:
+    """The statistics of one policy over whole episodes."""
+
     episodes: int
     steps: int  # over all of them
     mean_return: float  # undiscounted
@@ -54,9 +58,11 @@ class Score:
 
     @property
     def rank(self) -> tuple[float, float]:
+        """The key by which snapshots are compared: success rate first, and then mean return."""
         return self.success_rate or 0.0, self.mean_return
 
     def meets(self, goal_return: float | None, goal_success: float | None) -> bool:
+        """Whether it reaches both goals. None is no goal."""
         if goal_success is not None and self.success_rate is None:
             raise InputError("this task reports no success; use goal_return instead")
         earns = goal_return is None or self.mean_return >= goal_return
@@ -79,13 +85,14 @@ def score(
     task: Task, act: Act, count: int, rng: np.random.Generator, watch: Watch = unwatched
 ) -> Score:
     """Run `count` episodes. Generators in the same state give the same starts to any policy."""
-    sizes = [min(LANES, count - start) for start in range(0, count, LANES)]
+    sizes = [min(BATCH_SIZE, count - start) for start in range(0, count, BATCH_SIZE)]
     outcomes: list[tuple[float, int, bool | None]] = []
     steps = 0
 
     def watched(running: np.ndarray) -> np.ndarray:
         nonlocal steps
-        steps, done = steps + len(running), min(len(outcomes) + LANES, count) - len(running)
+        steps += len(running)
+        done = min(len(outcomes) + BATCH_SIZE, count) - len(running)
         watch(f"{done} of {count} episodes, {steps} steps")
         return act(running)
 
@@ -105,9 +112,10 @@ def score_beside_baselines(
 def baseline_scores(
     task: Task, count: int, stream: Stream, seed: int, watch: Watch = unwatched
 ) -> dict[str, Score]:
-    chance = np.random.default_rng(seed)
+    """The scores of "random" and the task's own baselines, each from the same `count` starts."""
+    rng = np.random.default_rng(seed)
     policies: dict[str, Act] = {
-        "random": lambda observations: task.actions.sample(len(observations), chance),
+        "random": lambda observations: task.actions.sample(len(observations), rng),
         **task.baselines(),
     }
     return {

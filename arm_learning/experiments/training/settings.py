@@ -1,14 +1,19 @@
-"""The settings of `train` and `evaluate` that no method or task owns."""
+"""The settings of `train` and `evaluate` that no method or task owns.
+
+They are apart from the code that uses them so that `--help` need not import NumPy.
+"""
 
 import dataclasses
 
 from arm_learning.settings import Settings, setting
 
-MOST_EPISODES = 100_000  # in one evaluation
+MOST_EPISODES = 100_000  # in one evaluation; a mistyped count must not run for days
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TrainingSettings(Settings):
+    """When `train` stops, how often it takes snapshots, and how it scores them."""
+
     method: str = setting("epsilon_greedy", "how to learn; each task has its own default")
     steps: int = setting(10_000, "most training steps; evaluation is counted apart", low=1)
     episodes: int | None = setting(None, "stop once this many episodes are learned from", low=1)
@@ -29,6 +34,8 @@ class TrainingSettings(Settings):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class EvaluateSettings(Settings):
+    """How many episodes `evaluate` runs, and what they must achieve."""
+
     episodes: int = setting(100, "fresh episodes to run", low=1, high=MOST_EPISODES)
     seed: int = setting(0, "fixes their starts, which no training run shares", low=0)
     goal_return: float | None = setting(None, "exit with 1 if the mean return is lower")

@@ -22,7 +22,10 @@ class Snapshot:
 
 
 class Trainer:
-    """Writes nothing: `for snapshot in trainer.snapshots()` is all there is to training."""
+    """Trains a learner, and keeps its best snapshot in `best`. It writes no file.
+
+    Iterate over `snapshots()` to train. `history` has the snapshots of a run that is resumed.
+    """
 
     def __init__(self, plan: Plan, history: tuple[Snapshot, ...] = ()):
         self.plan, self.settings, self.history = plan, plan.settings, list(history)
@@ -33,13 +36,14 @@ class Trainer:
         self._last_episode = episodes + (self.settings.episodes or float("inf"))
         self.training_cpu_s = history[-1].training_cpu_s if history else 0.0
         self.evaluation_steps = history[-1].evaluation_steps if history else 0
-        self.judge = plan.new_task()  # a copy of the task, so that scoring disturbs no episode
+        self.scoring_task = plan.new_task()  # its own copy, so that scoring disturbs no episode
         self.best: tuple[Policy, Snapshot] | None = None
         self.goal_met = False
         self.watch: Watch = unwatched
 
     @property
     def has_goal(self) -> bool:
+        """Whether training stops early, at a given return or success rate."""
         return self.settings.goal_return is not None or self.settings.goal_success is not None
 
     def snapshots(self) -> Iterator[tuple[Policy, Snapshot]]:
@@ -64,8 +68,9 @@ class Trainer:
         self.watch("learning")
 
     def snapshot(self) -> tuple[Policy, Snapshot]:
+        """Freeze the greedy policy, score it on the pool, and keep it if it is the best so far."""
         learner, policy = self.learner, self.learner.policy()
-        result = self._judge(policy)
+        result = self._score_and_check_goal(policy)
         counts = (learner.steps, learner.episodes, learner.dictionary_size)
         snapshot = Snapshot(*counts, self.training_cpu_s, self.evaluation_steps, result)
         self.history.append(snapshot)
@@ -73,12 +78,12 @@ class Trainer:
             self.best = policy, snapshot
         return policy, snapshot
 
-    def defend(self, policy: Policy, snapshot: Snapshot) -> None:
-        """Make an earlier run's best the one to beat, scored again as the pool may have changed."""
+    def restore_best(self, policy: Policy, snapshot: Snapshot) -> None:
+        """Start from an earlier run's best policy, scored again as the pool may have changed."""
         self.best = policy, dataclasses.replace(snapshot, score=self._score_on_pool(policy))
 
-    def _judge(self, policy: Policy) -> Score:
-        """Score on the pool. The first pass of a goal flatters, so new starts must confirm it."""
+    def _score_and_check_goal(self, policy: Policy) -> Score:
+        """Score on the pool. The first score to pass a goal is biased, so new starts confirm it."""
         settings, result = self.settings, self._score_on_pool(policy)
         goal = settings.goal_return, settings.goal_success
         if self.has_goal and result.meets(*goal):
@@ -90,10 +95,11 @@ class Trainer:
         return self._score(policy, self.settings.pool, Stream.POOL, self.settings.seed)
 
     def _score(self, policy: Policy, count: int, stream: Stream, *seed: int) -> Score:
-        result = score(self.judge, policy.actions, count, stream.rng(*seed), self.watch)
+        result = score(self.scoring_task, policy.actions, count, stream.rng(*seed), self.watch)
         self.evaluation_steps += result.steps
         return result
 
     def close(self) -> None:
-        self.judge.close()
+        """Close both instances of the task."""
+        self.scoring_task.close()
         self.learner.task.close()

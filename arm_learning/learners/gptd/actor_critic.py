@@ -1,4 +1,4 @@
-"""Actor-critic: a network acts, and climbs the values that a GPTD critic gives its actions.
+"""Actor-critic: a network policy, trained by gradient ascent on a GPTD critic's Q.
 
 A discrete actor ascends sum_a pi(a|s) Q(s, a) + entropy H(pi), over all actions at once.
 A continuous one ascends Q(s, tanh(output)): the deterministic policy gradient.
@@ -24,13 +24,15 @@ from arm_learning.learners.network import Adam, Network, annealed
 from arm_learning.learners.task import Continuous, Discrete, Task
 from arm_learning.storage import Arrays
 
-MEMORY = 2000  # latest states that the actor is trained on
-SCORED = 600  # of those, how many the critic judges at each update of a discrete actor
-MINIBATCH = 128
-RESTRAINT = 1e-3  # pull of a continuous actor's outputs to 0, which keeps tanh from saturating
+MEMORY = 2000  # latest states that the actor is trained on, so that it does not overfit one batch
+SCORED = 600  # of those, how many the critic evaluates for a discrete actor; bounds the cost
+MINIBATCH = 128  # states in one Adam step
+OUTPUT_PENALTY = 1e-3  # L2 weight on a continuous actor's outputs, which keeps tanh from saturating
 
 
 class ActorCritic(PolicyIteration):
+    """After each batch of episodes: update the critic, then take `actor_steps` Adam steps."""
+
     _may_rescale = False  # the actor has learned on the inputs as they are
 
     def __init__(self, task: Task, settings: ActorCriticSettings, rng: np.random.Generator):
@@ -52,8 +54,9 @@ class ActorCritic(PolicyIteration):
 
     @property
     def _bootstraps(self) -> bool:
-        chosen = self.settings.bootstrap
-        return isinstance(self.task.actions, Continuous) if chosen is None else chosen
+        if self.settings.bootstrap is None:
+            return isinstance(self.task.actions, Continuous)
+        return bool(self.settings.bootstrap)
 
     def _random_actions(self, count: int) -> np.ndarray:
         return self.task.actions.sample(count, self.rng)
@@ -62,6 +65,7 @@ class ActorCritic(PolicyIteration):
         outputs, space = self._actor(self.inputs(observations)), self.task.actions
         if isinstance(space, Continuous):
             return from_unit(space, self.rng.normal(np.tanh(outputs), self.settings.action_noise))
+        # The Gumbel-max trick draws from softmax(outputs).
         drawn = (outputs + self.rng.gumbel(size=outputs.shape)).argmax(axis=1)
         return self._with_epsilon(drawn, space.count)
 
@@ -91,9 +95,9 @@ class ActorCritic(PolicyIteration):
             logits = np.maximum(logits - logits.max(axis=1, keepdims=True), -30.0)
             probabilities = np.exp(logits)
             probabilities /= probabilities.sum(axis=1, keepdims=True)
-            gains = values[rows] - self.settings.entropy * logits
-            gains -= (probabilities * gains).sum(axis=1, keepdims=True)
-            self._adam.ascend(self._actor.gradient(probabilities * gains), rate)
+            advantages = values[rows] - self.settings.entropy * logits
+            advantages -= (probabilities * advantages).sum(axis=1, keepdims=True)
+            self._adam.ascend(self._actor.gradient(probabilities * advantages), rate)
 
     def _improve_continuous(self, rate: float) -> None:
         for _ in range(self.settings.actor_steps):
@@ -102,15 +106,18 @@ class ActorCritic(PolicyIteration):
             units = np.tanh(outputs, dtype=float)
             slopes = self.critic.slopes(observations, units)
             slopes /= np.sqrt((slopes**2).mean()) + 1e-12  # so that the reward's unit is immaterial
-            ascent = slopes * (1 - units**2) - RESTRAINT * outputs
+            ascent = slopes * (1 - units**2) - OUTPUT_PENALTY * outputs
             self._adam.ascend(self._actor.gradient(ascent), rate)
 
     def policy(self) -> ActorPolicy:
+        """A frozen copy of the actor, without exploration noise."""
         return ActorPolicy(self.inputs, self._actor.copy())
 
     def arrays(self) -> Arrays:
+        """The critic, the input scaling and the actor. Adam's moments are not saved."""
         return super().arrays() | {"actor": self._actor.parameters.copy()}
 
     def restore(self, arrays: Arrays) -> None:
+        """Take over the critic and the actor. Adam and the memory of states start afresh."""
         super().restore(arrays)
         self._set_actor(Network(self._actor.sizes, arrays["actor"]))

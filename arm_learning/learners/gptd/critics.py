@@ -1,4 +1,9 @@
-"""GPTD as the judge of a policy's actions: by look-ahead on V, or model-free on Q."""
+"""Critics: GPTD estimates of a policy's Q, from V and a model, or model-free by GPSARSA.
+
+Each has a `gp`, and `trajectories`, which turns episodes into that GP's inputs. One for k discrete
+`choices` gives Q by `values(cases(observations))`. One for continuous actions gives dQ/du by
+`slopes`, where u is the action scaled to [-1, 1].
+"""
 
 from typing import Any
 
@@ -25,10 +30,11 @@ from arm_learning.learners.task import Act, Continuous, StepResult, Task, look_a
 from arm_learning.settings import InputError
 
 Cases = tuple[np.ndarray, ...]
-"""What a critic needs to judge the choices in n states, however it changes later: n rows each."""
+"""Arrays of n rows from which a critic computes Q in n states. They stay valid as it learns."""
 
 
 def looks_ahead(task: Task, settings: IterationSettings) -> bool:
+    """Whether the critic uses the task's model: as `look_ahead` says, or else if there is one."""
     if settings.look_ahead and not task.has_model:
         raise InputError("look_ahead:=true needs a task with a model, and this one has none")
     return task.has_model if settings.look_ahead is None else settings.look_ahead
@@ -53,11 +59,12 @@ class StateCritic:
         self.inputs, self.choices, self._offset = inputs, choices, settings.prior_mean
         self.gp = GPTD(state_kernel(settings, len(inputs)), **_engine_arguments(settings))
 
-    def walks(self, episodes: list[Episode], act: Act) -> list[np.ndarray]:
-        """Each episode's T + 1 inputs to the GP."""
+    def trajectories(self, episodes: list[Episode], act: Act) -> list[np.ndarray]:
+        """Each episode's scaled features, (T + 1, f)."""
         return [self.inputs(episode.observations) for episode in episodes]
 
     def cases(self, observations: np.ndarray) -> Cases:
+        """Simulate every choice: next inputs (n, k, f); rewards, terminated, success (n, k)."""
         step = look_ahead(self.inputs.task, observations, self.choices)
         success = np.zeros_like(step.terminated) if step.success is None else step.success
         columns = (self.inputs(step.observations), step.rewards, step.terminated, success)
@@ -72,19 +79,23 @@ class StateCritic:
         return backed_up(outcomes, next_values, self.gp.discount, len(self.choices))
 
     def slopes(self, observations: np.ndarray, units: np.ndarray) -> np.ndarray:
-        """dQ/du for continuous actions u from -1 to 1, (n, a). The model is differenced."""
-        task, (count, size), nudge = self.inputs.task, units.shape, 1e-3
+        """dQ/du (n, a) at the scaled actions `units` (n, a), by central differences."""
+        task, delta = self.inputs.task, 1e-3
+        count, size = units.shape
         assert isinstance(task.actions, Continuous)
-        nudges = nudge * np.concatenate([np.eye(size), -np.eye(size)])
-        tried = np.clip(units, nudge - 1, 1 - nudge)[:, None] + nudges
-        actions = from_unit(task.actions, tried.reshape(-1, size))
+        deltas = delta * np.concatenate([np.eye(size), -np.eye(size)])
+        perturbed = np.clip(units, delta - 1, 1 - delta)[:, None] + deltas
+        actions = from_unit(task.actions, perturbed.reshape(-1, size))
         step = task.step(np.repeat(observations, 2 * size, axis=0), actions)
         next_values = self.gp.mean(self.inputs(step.observations))
         values = backed_up(step, next_values, self.gp.discount, 1).reshape(count, 2, size)
         ended = step.terminated.reshape(count, 2, size)
-        return (values[:, 0] - values[:, 1]) / (2 * nudge) * (ended[:, 0] == ended[:, 1])
+        # Q jumps where only one side terminates, and that jump is no gradient.
+        smooth = ended[:, 0] == ended[:, 1]
+        return (values[:, 0] - values[:, 1]) / (2 * delta) * smooth
 
     def greedy(self) -> ActionValuePolicy:
+        """The one-step look-ahead policy on a frozen copy of the posterior mean."""
         gp = self.gp
         mean = Expansion(gp.kernel, gp.dictionary.points, gp.coefficients, self._offset)
         return LookAheadPolicy(self.inputs, self.choices, mean, gp.discount)
@@ -100,20 +111,26 @@ class ActionCritic:
         self.gp = self._sarsa.gp
         self._cached: tuple[np.ndarray, Expansion] | None = None
 
-    def walks(self, episodes: list[Episode], act: Act) -> list[np.ndarray]:
+    def trajectories(self, episodes: list[Episode], act: Act) -> list[np.ndarray]:
+        """Each episode's rows of (scaled features, index of the choice), (T + 1, f + 1)."""
         return [
             np.column_stack([self.inputs(e.observations), choice_indices(self.choices, actions)])
             for e, actions in zip(episodes, _with_next_actions(episodes, act), strict=True)
         ]
 
     def cases(self, observations: np.ndarray) -> Cases:
+        """The scaled features (n, f); without a model, Q needs nothing else."""
         return (self.inputs(observations),)
 
     def values(self, cases: Cases, optimism: float = 0.0) -> np.ndarray:
+        """Q of each choice, (n, k), plus `optimism` standard deviations."""
         values = self._expansion()(cases[0])
-        return values + optimism * np.sqrt(self._sarsa.variance(cases[0])) if optimism else values
+        if optimism:
+            return values + optimism * np.sqrt(self._sarsa.variance(cases[0]))
+        return values
 
     def greedy(self) -> ActionValuePolicy:
+        """The policy argmax_a Q(s, a) on a frozen copy of the posterior mean."""
         return ActionValuePolicy(self.inputs, self.choices, self._expansion(), self.gp.discount)
 
     def _expansion(self) -> Expansion:
@@ -127,20 +144,22 @@ class ActionCritic:
 
 
 class ContinuousActionCritic:
-    """GPSARSA on the state and a continuous action side by side."""
+    """GPSARSA for continuous actions: one GP on the state and the action, concatenated."""
 
     def __init__(self, inputs: Inputs, settings: IterationSettings, space: Continuous):
         self.inputs, self._space = inputs, space
         kernel = state_kernel(settings, len(inputs), len(space.low))
         self.gp = GPTD(kernel, **_engine_arguments(settings))
 
-    def walks(self, episodes: list[Episode], act: Act) -> list[np.ndarray]:
+    def trajectories(self, episodes: list[Episode], act: Act) -> list[np.ndarray]:
+        """Each episode's rows of (scaled features, scaled action), (T + 1, f + a)."""
         return [
             self._pairs(episode.observations, to_unit(self._space, actions))
             for episode, actions in zip(episodes, _with_next_actions(episodes, act), strict=True)
         ]
 
     def slopes(self, observations: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """dQ/du (n, a) at the scaled actions `units` (n, a), from the kernel's gradient."""
         return self.gp.gradient(self._pairs(observations, units))[:, len(self.inputs) :]
 
     def _pairs(self, observations: np.ndarray, units: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
-"""The few states that stand for all the others, and the whitened features that they give.
+"""Kernel sparsification: a dictionary D of states whose kernel functions span the others'.
 
-With L L' the dictionary's Gram matrix, a state's features are z = L^-1 k(D, x), and
-k(x, x) - z'z is the prior variance that the dictionary cannot explain: the state's novelty.
+With L L' the dictionary's Gram matrix, a state's whitened features are z = L^-1 k(D, x). Its
+novelty, k(x, x) - z'z, is the prior variance that D cannot explain: the residual of the approximate
+linear dependence test.
 """
 
 import numpy as np
@@ -12,8 +13,8 @@ from arm_learning.learners.gptd.loops import whiten
 from arm_learning.learners.gptd.products import WIDTH, whole_tiles
 from arm_learning.settings import InputError
 
-_CHUNK = 240  # states scanned for admission at once
-_CANDIDATES = 2000
+_CHUNK = 240  # states scanned for admission at once; the scan is quadratic in their number
+_CANDIDATES = 2000  # most states that `choose_among` considers, which bounds its time and memory
 
 # Both are shares of k(x, x). States along a slow trajectory make L as good as singular even when
 # each is novel enough; the jitter bounds its condition, at no cost in accuracy that can be seen.
@@ -29,7 +30,10 @@ def padded(matrix: np.ndarray, size: int) -> np.ndarray:
 
 
 class Dictionary:
-    """Features come as columns, (capacity, n). Rows past `len(self)` are zero."""
+    """Up to `max_size` states. One joins if its novelty exceeds `threshold` [reward^2].
+
+    Features come as columns, (capacity, n). Rows past `len(self)` are zero.
+    """
 
     def __init__(self, kernel: Kernel, threshold: float, max_size: int):
         self.kernel, self.threshold, self.max_size = kernel, threshold, max_size
@@ -41,6 +45,7 @@ class Dictionary:
 
     @property
     def capacity(self) -> int:
+        """The number of entries, rounded up to whole tiles for the compiled loops."""
         return len(self.factor)
 
     def extend(self, points: np.ndarray, rows: np.ndarray) -> None:
@@ -53,6 +58,7 @@ class Dictionary:
         self.factor[old:new, :new] = rows
 
     def features(self, states: np.ndarray) -> np.ndarray:
+        """z = L^-1 k(D, x) for states (n, d), as columns (capacity, n)."""
         size, count = len(self), len(states)
         if size and 1 < count <= 4 * WIDTH:
             return whiten(self.factor, self.covariances(states)).T
@@ -90,15 +96,15 @@ class Dictionary:
     def _observe_chunk(self, states: np.ndarray, prior: np.ndarray) -> np.ndarray:
         features, size = self.features(states), len(self)
         novelty = prior - np.einsum("ij,ij->j", features, features)
-        bar = np.maximum(self.threshold, SMALLEST_THRESHOLD * prior)
+        thresholds = np.maximum(self.threshold, SMALLEST_THRESHOLD * prior)
         if not size:
-            bar[0] = 0.0
-        candidates = np.flatnonzero(novelty > bar)
+            thresholds[0] = 0.0  # the first state joins whatever the threshold
+        candidates = np.flatnonzero(novelty > thresholds)
         if not len(candidates) or size >= self.max_size:
             return features
         unexplained = self.kernel(states[candidates], states) - features.T[candidates] @ features
         unexplained[np.arange(len(candidates)), candidates] += _JITTER * prior[candidates]
-        admitted, rows = _factor_in_order(unexplained, candidates, bar, self.max_size - size)
+        admitted, rows = _factor_in_order(unexplained, candidates, thresholds, self.max_size - size)
         whole = np.concatenate([features[:size], rows])
         if admitted:
             self.extend(states[admitted], whole[:, admitted].T)
@@ -116,13 +122,13 @@ class Dictionary:
         For the same threshold this takes far fewer entries than admission in order.
         """
         prior, covariances = self.kernel.diagonal(states), self.kernel.against(states)
-        bar = max(self.threshold, SMALLEST_THRESHOLD * prior.max())
+        threshold = max(self.threshold, SMALLEST_THRESHOLD * prior.max())
         rows = np.zeros((min(self.max_size, len(states)), len(states)))
         novelty = prior.copy()
         chosen: list[int] = []
         for count, row in enumerate(rows):
             best = int(novelty.argmax())
-            if chosen and novelty[best] <= bar:
+            if chosen and novelty[best] <= threshold:
                 break
             row[:] = covariances(states[best : best + 1])[0] - rows[:count, best] @ rows[:count]
             row /= np.sqrt(novelty[best])
@@ -132,7 +138,7 @@ class Dictionary:
 
 
 def _factor_in_order(
-    covariance: np.ndarray, candidates: np.ndarray, bar: np.ndarray, room: int
+    covariance: np.ndarray, candidates: np.ndarray, thresholds: np.ndarray, room: int
 ) -> tuple[list[int], np.ndarray]:
     """Continue the Cholesky factor, skipping candidates that earlier ones have explained.
 
@@ -144,7 +150,7 @@ def _factor_in_order(
     admitted: list[int] = []
     for own, t in zip(covariance, candidates.tolist(), strict=True):
         count, novelty = len(admitted), own[t] - explained[t]
-        if novelty > bar[t] and count < room:
+        if novelty > thresholds[t] and count < room:
             rows[count, t:] = (own[t:] - rows[:count, t] @ rows[:count, t:]) / np.sqrt(novelty)
             explained += rows[count] ** 2
             admitted.append(t)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from arm_learning.learners.checks import finite, positive, share
+from arm_learning.learners.checks import finite, fraction, positive
 from arm_learning.learners.gptd.dictionary import Dictionary, padded
 from arm_learning.learners.gptd.kernels import Kernel, described_kernel
 from arm_learning.learners.gptd.posterior import MODELS, OpenEpisode, Posterior
@@ -40,7 +40,7 @@ class GPTD:
         transitions: str = "stochastic",
         prior_mean: PriorMean = 0.0,
     ):
-        share("discount", discount)
+        fraction("discount", discount)
         positive("noise_std", noise_std)
         require_choice("transitions", transitions, MODELS)
         if finite("threshold", threshold, ()) < 0:
@@ -75,48 +75,53 @@ class GPTD:
         if not terminated:
             seen.append(finite("next_state", next_state, seen[0].shape))
         states, episode = np.array(seen), self._open
-        excess = self._beyond_prior(states, finite("reward", reward, ())[None]).item()
+        residual = self._residuals(states, finite("reward", reward, ())[None]).item()
         if episode is None or (episode.state != states[0]).any():
             features = self._observe(states)
             episode = OpenEpisode(states[0], features[:, 0], np.zeros(len(features)))
+        elif terminated:
+            features = episode.features[:, None]
         else:
-            features = episode.features[:, None] if terminated else self._observe(states[1:])
-        discount, white = 0.0 if terminated else self.discount, self.noise_std**2
-        noise = (white, 0.0)
+            features = self._observe(states[1:])
+        discount = 0.0 if terminated else self.discount
+        variance = self.noise_std**2
+        noise = (variance, 0.0)
         if self.transitions == "stochastic":
-            noise = ((1 + discount**2) * white, self.discount * white)
-        episode.advance(self._posterior, excess, features[:, -1], discount, noise)
+            noise = ((1 + discount**2) * variance, self.discount * variance)
+        episode.advance(self._posterior, residual, features[:, -1], discount, noise)
         episode.state = states[-1]
-        self._open, self._coefficients = None if terminated or truncated else episode, None
+        self._open = None if terminated or truncated else episode
+        self._coefficients = None
 
     def update_episode(self, states: Any, rewards: Any, terminated: bool = True) -> None:
         """Learn from states (T + 1, d) and rewards (T,). If not terminated, it was truncated."""
         self.update_episodes([(states, rewards, terminated)])
 
     def update_episodes(self, episodes: Iterable[tuple[Any, Any, bool]]) -> None:
-        """The same as `update_episode` on each in turn, but faster."""
-        visits, excesses, width = [], [], self._width
+        """Learn from many (states, rewards, terminated); faster than `update_episode` on each."""
+        visits, residuals, width = [], [], self._width
         for states, rewards, terminated in episodes:
             rewards = finite("rewards", rewards, (None,))
             states = finite("states", states, (len(rewards) + 1, width))
             if len(rewards):
                 visits.append(states[:-1] if terminated else states)
-                excesses.append(self._beyond_prior(visits[-1], rewards))
+                residuals.append(self._residuals(visits[-1], rewards))
                 width = states.shape[1]
         if not visits:
             return
         features = self._observe(np.concatenate(visits) if len(visits) > 1 else visits[0])
         targets, model, start = np.empty(features.shape[1]), MODELS[self.transitions], 0
-        for states, excess in zip(visits, excesses, strict=True):
-            own = slice(start, start := start + len(states))
-            model(features.T[own], targets[own], np.ascontiguousarray(excess), self.discount)
+        for states, residual in zip(visits, residuals, strict=True):
+            own = slice(start, start + len(states))
+            start = own.stop
+            model(features.T[own], targets[own], np.ascontiguousarray(residual), self.discount)
         self._open = self._coefficients = None
         self._posterior.condition(features, targets, self.noise_std)
 
     def forget(self, keep: float) -> None:
-        """Weigh all that was learned so far by `keep`, as when the policy has since changed."""
+        """Discount all data so far by `keep`, in (0, 1], as when the policy has since changed."""
         positive("keep", keep)
-        share("keep", keep)
+        fraction("keep", keep)
         if keep < 1:
             self._posterior.forget(keep)
             self._open = self._coefficients = None
@@ -139,11 +144,17 @@ class GPTD:
         return values if shape else values[0]
 
     def variance(self, states: Any) -> np.ndarray:
-        """The value's variance [reward^2]: that of the weights, plus what the dictionary misses."""
+        """The posterior variance [reward^2] of the value of states (n, d), or of one state (d,).
+
+            z'P z + k(x, x) - z'z
+
+        The first term is that of the weights, and the rest is what the dictionary cannot represent.
+        """
         rows, shape = self._rows(states)
         features = self.dictionary.features(rows)
         missed = self.kernel.diagonal(rows) - np.einsum("ij,ij->j", features, features)
-        return (np.maximum(missed, 0.0) + self._posterior.variance(features)).reshape(shape)[()]
+        variances = np.maximum(missed, 0.0) + self._posterior.variance(features)
+        return variances.reshape(shape)[()]  # a scalar for one state
 
     def gradient(self, states: Any) -> np.ndarray:
         """d mean / d state, (n, d). A prior mean that is a function is differenced centrally."""
@@ -164,15 +175,16 @@ class GPTD:
         array = finite("states", states)
         if array.ndim not in (1, 2) or self._width not in (None, array.shape[-1]):
             raise InputError(f"states must have shape (n, {self._width or 'd'}), got {array.shape}")
-        return array if array.ndim == 2 else array[None], array.shape[:-1]
+        rows = array if array.ndim == 2 else array[None]
+        return rows, array.shape[:-1]
 
     def _prior(self, states: np.ndarray) -> np.ndarray:
         if callable(self.prior_mean):
             return finite("the prior mean", self.prior_mean(states), (len(states),))
         return np.full(len(states), self.prior_mean)
 
-    def _beyond_prior(self, states: np.ndarray, rewards: np.ndarray) -> np.ndarray:
-        """The part of each reward that the prior mean does not predict."""
+    def _residuals(self, states: np.ndarray, rewards: np.ndarray) -> np.ndarray:
+        """r_t - (m(x_t) - discount m(x_t+1)) for the prior mean m, so the GP has mean 0."""
         if not self.prior_mean:
             return rewards
         values = np.append(self._prior(states), 0.0)[: len(rewards) + 1]  # 0 once terminated
@@ -194,6 +206,7 @@ class GPTD:
         }
 
     def restore(self, arrays: dict[str, np.ndarray]) -> None:
+        """Replace the dictionary and the posterior by what `arrays` returned."""
         points = finite("points", arrays["points"], (None, None))
         square = (len(points), len(points))
         dictionary = Dictionary(self.kernel, self.dictionary.threshold, self.dictionary.max_size)

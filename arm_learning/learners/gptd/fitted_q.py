@@ -58,6 +58,11 @@ def _products(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 class FittedQ(KernelLearner):
+    """Collects transitions epsilon-greedily, and refits Q to the whole replay buffer at intervals.
+
+    Each fit chooses the dictionary anew, and then makes `sweeps` Bellman backups.
+    """
+
     def __init__(self, task: Task, settings: FittedQSettings, rng: np.random.Generator):
         super().__init__(task, settings, rng)
         self._choices = task.actions.choices(settings.levels)
@@ -97,7 +102,8 @@ class FittedQ(KernelLearner):
         dictionary = Dictionary(self._kernel, threshold, settings.max_size)
         dictionary.choose_among(states, self.rng)
         weights = self._sweep(dictionary.features(states).T, values.T.copy())
-        self._set_policy(dictionary.points, np.transpose([*map(dictionary.coefficients, weights)]))
+        coefficients = [dictionary.coefficients(row) for row in weights]
+        self._set_policy(dictionary.points, np.transpose(coefficients))
 
     def _store(self, episodes: list[Episode]) -> None:
         rows = [
@@ -113,7 +119,7 @@ class FittedQ(KernelLearner):
             self._replay[name] = np.concatenate([old, *new])[-self.settings.memory :]
 
     def _sweep(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """Back up `values` (k, rows) again and again. Returns their last weights, (k, m)."""
+        """Make `sweeps` Bellman backups from `values` (k, rows). Returns the weights, (k, m)."""
         settings, actions = self.settings, self._replay["actions"]
         groups = [np.flatnonzero(actions == action) for action in range(len(values))]
         solve = action_regression(
@@ -137,16 +143,20 @@ class FittedQ(KernelLearner):
         return weights
 
     def policy(self) -> ActionValuePolicy:
+        """The greedy policy of the last fit."""
         return self._policy
 
     @property
     def dictionary_size(self) -> int:
+        """The number of states that the last fit chose."""
         return len(self._policy.expansion.points)
 
     def arrays(self) -> Arrays:
+        """The last fit, and the replay buffer under "replay."."""
         return self._policy.saved()[0] | nested("replay", self._replay)
 
     def restore(self, arrays: Arrays) -> None:
+        """Take over the fit, its input scaling and the replay buffer."""
         replay = part("replay", arrays)
         count = len(replay["actions"])
         self._replay = {

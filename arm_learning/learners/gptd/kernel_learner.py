@@ -1,4 +1,4 @@
-"""What the kernel methods share: playing rounds, warming up, and learning live."""
+"""The base of the kernel methods: collecting experience, and deciding when to update."""
 
 import abc
 from typing import Any, ClassVar
@@ -12,11 +12,14 @@ from arm_learning.learners.learner import Learner
 from arm_learning.learners.task import Continuous, Task
 from arm_learning.settings import InputError
 
-_FEWEST_TO_SCALE = 50  # [steps] from which the spread of the inputs can be judged
+_FEWEST_TO_SCALE = 50  # [steps]; fewer give too poor an estimate of the inputs' deviations
 
 
 class KernelLearner(Learner):
-    """Either let it `learn` on its task, or drive it from outside by `explore` and `record`."""
+    """Either let it `learn` on its task, or drive it from your own loop by `explore` and `record`.
+
+    A subclass gives `_explore`, its behaviour policy, and `_absorb`, its update.
+    """
 
     fixed_settings: ClassVar[tuple[str, ...]] = (
         *("discount", "kernel", "length_scale", "scale_inputs", "variance", "prior_mean"),
@@ -51,10 +54,12 @@ class KernelLearner(Learner):
         return self.rng.choice(self.task.actions.choices(self.settings.levels), count)
 
     def learn(self, step_limit: int) -> None:
+        """Play until an update is due, or for `step_limit` steps, and then update."""
         last = self.steps + step_limit
         while self.steps < last:
-            finished, lanes = self._runner.finished, self.settings.batch
-            limit = min(last - self.steps, np.ceil(self._steps_wanted() / lanes) * lanes)
+            finished, batch = self._runner.finished, self.settings.batch
+            wanted = np.ceil(self._steps_wanted() / batch) * batch  # the same for every episode
+            limit = min(last - self.steps, wanted)
             episodes = self._runner.run(self.explore, limit)
             self.episodes += self._runner.finished - finished
             if self._take(episodes):
@@ -70,7 +75,11 @@ class KernelLearner(Learner):
         terminated: bool = False,
         truncated: bool = False,
     ) -> None:
-        """Note one transition. The update comes at the end of its episode, or at a jump."""
+        """Add one transition of your own loop. Observations are (d,).
+
+        It is learned from once its episode ends. An `observation` other than the last
+        `next_observation` truncates that episode, and begins another.
+        """
         shape = (self.task.observation_size,)
         before = finite("observation", observation, shape).copy()
         after = finite("next_observation", next_observation, shape).copy()
@@ -116,5 +125,5 @@ class KernelLearner(Learner):
         """Replace a share `epsilon` of the indices `best` by random ones."""
         draws, epsilon = self.rng.random(len(best)), self.settings.epsilon
         for row in (draws < epsilon).nonzero()[0]:
-            best[row] = draws[row] / epsilon * choices
+            best[row] = draws[row] / epsilon * choices  # given draw < epsilon, this is uniform
         return best

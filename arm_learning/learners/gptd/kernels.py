@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arm_learning.learners.checks import positive, share
+from arm_learning.learners.checks import fraction, positive
 from arm_learning.learners.gptd.stationary import gaussian, matern, squared_distances
 from arm_learning.settings import InputError
 
@@ -16,9 +16,14 @@ Against = Callable[[np.ndarray], np.ndarray]
 
 
 class Kernel(abc.ABC):
+    """A covariance function [reward^2]. `kernel(states, points)` is its matrix, (n, m)."""
+
     @abc.abstractmethod
     def against(self, points: np.ndarray) -> Against:
-        """Do once the work that depends only on `points`, of which there is at least one."""
+        """The function from states (n, d) to k(states, points), (n, m), for m >= 1 fixed points.
+
+        Work that depends on the points alone is done once, here.
+        """
 
     @abc.abstractmethod
     def diagonal(self, states: np.ndarray) -> np.ndarray:
@@ -86,8 +91,10 @@ class _Stationary(_Scaled):
         return np.full(len(states), self.variance)
 
     def gradient(self, states: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        pulls = self._slope(self._squares_to(points)(states)) * weights
-        return 2 * (pulls.sum(axis=1)[:, None] * states - pulls @ points) / self.length_scale**2
+        weighted = self._slope(self._squares_to(points)(states)) * weights
+        return (
+            2 * (weighted.sum(axis=1)[:, None] * states - weighted @ points) / self.length_scale**2
+        )
 
 
 class Gaussian(_Stationary):
@@ -136,13 +143,16 @@ class Polynomial(_Scaled):
             raise InputError(f"degree must be a whole number from 1 to 10, got {self.degree}")
 
     def against(self, points: np.ndarray) -> Against:
+        """The function from states (n, d) to k(states, points), (n, m)."""
         right = self._scaled(self._scaled(points)).T
         return lambda states: self.variance * (1 + states @ right) ** self.degree
 
     def diagonal(self, states: np.ndarray) -> np.ndarray:
+        """k(x, x), (n,), which grows with |x|."""
         return self.variance * (1 + (self._scaled(states) ** 2).sum(axis=1)) ** self.degree
 
     def gradient(self, states: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """d/dx of sum_j weights_j k(x, points_j), (n, d)."""
         right = self._scaled(self._scaled(points))
         slopes = self.variance * self.degree * (1 + states @ right.T) ** (self.degree - 1)
         return (slopes * weights) @ right
@@ -150,31 +160,39 @@ class Polynomial(_Scaled):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class StateAction(Kernel):
-    """The state kernel, times `similarity` between different actions (the last input)."""
+    """k((s, a), (s', a')) = state_kernel(s, s') (1 if a = a' else similarity).
+
+    The last input is the index of the action.
+    """
 
     state_kernel: Kernel
     similarity: float
 
     def __post_init__(self) -> None:
-        share("action_similarity", self.similarity)
+        fraction("action_similarity", self.similarity)
 
     def between_actions(self, actions: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The action factor of k, (n, m), for action indices (n,) and (m,)."""
         return np.where(actions[:, None] == others, 1.0, self.similarity)
 
     def against(self, points: np.ndarray) -> Against:
+        """The function from state-action pairs (n, d + 1) to k(pairs, points), (n, m)."""
         between_states, actions = self.state_kernel.against(points[:, :-1]), points[:, -1].copy()
         return lambda x: between_states(x[:, :-1]) * self.between_actions(x[:, -1], actions)
 
     def diagonal(self, states: np.ndarray) -> np.ndarray:
+        """k(x, x), (n,), which is the state kernel's."""
         return self.state_kernel.diagonal(states[:, :-1])
 
     def gradient(self, states: np.ndarray, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The gradient by the state, with a last column of zeros for the action: (n, d + 1)."""
         weights = weights * self.between_actions(states[:, -1], points[:, -1])
         by_state = self.state_kernel.gradient(states[:, :-1], points[:, :-1], weights)
         return np.column_stack([by_state, np.zeros(len(states))])
 
 
 def described_kernel(description: Mapping[str, Any]) -> Kernel:
+    """Rebuild one of this module's kernels from what its `describe` returned."""
     kinds = {kind.__name__: kind for kind in (Gaussian, Matern, Polynomial, StateAction)}
     fields: dict[str, Any] = {
         k: described_kernel(v) if isinstance(v, dict) else v for k, v in description.items()

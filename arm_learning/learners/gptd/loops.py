@@ -7,7 +7,7 @@ from arm_learning.learners.gptd.products import WIDTH, add_product, compiled
 
 @compiled
 def _as_columns(rows: np.ndarray, size: int) -> np.ndarray:
-    """Up to WIDTH rows, turned and padded with zeros to (size, WIDTH)."""
+    """Up to WIDTH rows, transposed and padded with zeros to (size, WIDTH)."""
     columns = np.zeros((size, WIDTH))
     for j in range(rows.shape[1]):
         for t in range(len(rows)):
@@ -46,6 +46,7 @@ def whiten(factor: np.ndarray, covariances: np.ndarray) -> np.ndarray:
 
 @compiled
 def _symmetric_product(P: np.ndarray, F: np.ndarray) -> np.ndarray:
+    """P F, for a symmetric P given by its lower triangle. Fills in P's diagonal blocks."""
     G = np.zeros(F.shape)
     for start in range(0, len(P), WIDTH):
         end = start + WIDTH
@@ -77,7 +78,12 @@ def _inverse_factor(S: np.ndarray, noise: float) -> np.ndarray:
 def condition(
     w: np.ndarray, P: np.ndarray, rows: np.ndarray, targets: np.ndarray, noise: float
 ) -> None:
-    """Condition N(w, P), in place, on targets = rows w + white noise of variance `noise`."""
+    """Condition N(w, P), in place, on targets = rows w + white noise of variance `noise`.
+
+    This is a Kalman update for each WIDTH rows F', with R R' = F'P F + noise I:
+
+        gains = R^-1 F'P,    w += gains' R^-1 (targets - F'w),    P -= gains' gains
+    """
     size = len(w)
     for start in range(0, len(rows), WIDTH):
         F = _as_columns(rows[start : start + WIDTH], size)
@@ -85,26 +91,26 @@ def condition(
         add_product(S, F[:, :].T, G, 1.0)
         whitener = _inverse_factor(S, noise)
         gains, errors = np.zeros((WIDTH, size)), np.zeros(WIDTH)
-        add_product(gains, whitener, _turned(G), 1.0)
+        add_product(gains, whitener, _transposed(G), 1.0)
         for t in range(min(WIDTH, len(rows) - start)):
             errors[t] = targets[start + t]
             for j in range(size):
                 errors[t] -= F[j, t] * w[j]
         for t in range(WIDTH):
-            surprise = 0.0
+            innovation = 0.0
             for k in range(t + 1):
-                surprise += whitener[t, k] * errors[k]
+                innovation += whitener[t, k] * errors[k]
             for j in range(size):
-                w[j] += surprise * gains[t, j]
+                w[j] += innovation * gains[t, j]
         for i in range(0, size, WIDTH):
             end = i + WIDTH
             add_product(P[i:end, :end], gains[:, i:end].T, gains[:, :end], -1.0)
 
 
 @compiled
-def _turned(matrix: np.ndarray) -> np.ndarray:
-    turned = np.empty(matrix.shape[::-1])
+def _transposed(matrix: np.ndarray) -> np.ndarray:
+    transposed = np.empty(matrix.shape[::-1])
     for j in range(len(matrix)):
         for t in range(WIDTH):
-            turned[t, j] = matrix[j, t]
-    return turned
+            transposed[t, j] = matrix[j, t]
+    return transposed

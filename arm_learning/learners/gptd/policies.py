@@ -16,7 +16,10 @@ from arm_learning.storage import Arrays
 
 
 class Expansion:
-    """offset + kernel(x, points) weights: a posterior mean, frozen. Weights are (m,) or (m, k)."""
+    """A frozen posterior mean: offset + kernel(x, points) weights [reward].
+
+    `points` is (m, d). `weights` is (m,) for V, or (m, k) for the Q of k choices.
+    """
 
     def __init__(self, kernel: Kernel, points: np.ndarray, weights: np.ndarray, offset: float):
         self.kernel, self.offset = kernel, offset
@@ -34,7 +37,11 @@ class Expansion:
 def backed_up(
     outcomes: StepResult, next_values: np.ndarray, discount: float, choices: int
 ) -> np.ndarray:
-    """Q = r + discount V(next), (n, k). No estimate outranks a choice that reaches the goal now."""
+    """Q = r + discount V(s'), (n, k), from n k outcomes ordered as `look_ahead` gives them.
+
+    Where a choice reaches the goal in this step, the others are capped just below it, so that no
+    error in V can make the policy pass it by.
+    """
     values = outcomes.rewards + discount * np.where(outcomes.terminated, 0.0, next_values)
     values = values.reshape(-1, choices)
     if outcomes.success is None:
@@ -63,9 +70,11 @@ class ActionValuePolicy(Policy):
         return self.expansion(self.inputs(observations))
 
     def actions(self, observations: np.ndarray) -> np.ndarray:
+        """The choice argmax_a Q(s, a) for each of the observations (n, d)."""
         return self.choices[self.action_values(observations).argmax(axis=1)]
 
     def saved(self) -> tuple[Arrays, dict[str, Any]]:
+        """The expansion, the choices and the input scaling; the kernel and the discount."""
         mean = self.expansion
         arrays = {"choices": self.choices, "points": mean.points, "weights": mean.weights}
         values = {"kernel": mean.kernel.describe(), "offset": mean.offset}
@@ -73,6 +82,7 @@ class ActionValuePolicy(Policy):
 
     @classmethod
     def restored(cls, task: Task, arrays: Arrays, values: Mapping[str, Any]) -> Policy:
+        """Rebuild it. Raises ValueError if the saved choices do not fit the task's actions."""
         kernel = described_kernel(values["kernel"])
         mean = Expansion(kernel, arrays["points"], arrays["weights"], values["offset"])
         choices, space = arrays["choices"], task.actions
@@ -86,11 +96,12 @@ class ActionValuePolicy(Policy):
 
 
 class LookAheadPolicy(ActionValuePolicy):
-    """Simulates each choice with the task's model, and judges where it leads by V(s)."""
+    """Simulates each choice with the task's model, and takes the best r + discount V(s')."""
 
     kind: ClassVar[str] = "look_ahead"
 
     def action_values(self, observations: np.ndarray) -> np.ndarray:
+        """r + discount V(s') [reward] for each of `choices`, (n, k)."""
         outcomes = look_ahead(self.task, observations, self.choices)
         next_values = self.expansion(self.inputs(outcomes.observations))
         return backed_up(outcomes, next_values, self.discount, len(self.choices))
@@ -108,15 +119,18 @@ class ActorPolicy(Policy):
         self.task = self.inputs.task
 
     def actions(self, observations: np.ndarray) -> np.ndarray:
+        """The likeliest discrete action (n,), or tanh(outputs) in the task's range (n, a)."""
         outputs = self.network(self.inputs(observations))
         if isinstance(self.task.actions, Continuous):
             return from_unit(self.task.actions, np.tanh(outputs))
         return outputs.argmax(axis=1)
 
     def saved(self) -> tuple[Arrays, dict[str, Any]]:
+        """The network's parameters and the input scaling; the sizes of its layers."""
         arrays = {"parameters": self.network.parameters} | self.inputs.arrays()
         return arrays, {"sizes": self.network.sizes}
 
     @classmethod
     def restored(cls, task: Task, arrays: Arrays, values: Mapping[str, Any]) -> Policy:
+        """Rebuild the network and its input scaling."""
         return cls(Inputs.restored(task, arrays), Network(values["sizes"], arrays["parameters"]))

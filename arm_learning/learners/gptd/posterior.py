@@ -1,4 +1,10 @@
-"""The Gaussian over the weights w of V(x) = z(x)'w. The prior is N(0, I)."""
+"""The Gaussian posterior over the weights w of V(x) = z(x)'w, and how rewards condition it.
+
+The prior is N(0, I). Both GPTD models have r = H v + noise, where row t of H takes v(x_t) -
+discount v(x_t+1). The deterministic model's noise is white. The stochastic model's is H times white
+noise: it treats the return from each state as its value plus an independent error (Engel, Mannor
+and Meir 2003, 2005).
+"""
 
 import dataclasses
 
@@ -12,7 +18,7 @@ from arm_learning.learners.gptd.products import compiled
 
 
 class Posterior:
-    """Only the lower triangle of the covariance P is kept, so P is exactly symmetric."""
+    """N(mean, P) over `size` weights. Only P's lower triangle is kept, so it stays symmetric."""
 
     def __init__(self, size: int):
         self.mean = np.zeros(size)
@@ -55,6 +61,7 @@ class Posterior:
 def deterministic(
     rows: np.ndarray, targets: np.ndarray, rewards: np.ndarray, discount: float
 ) -> None:
+    """Regression on rewards: row t becomes z_t - discount z_t+1, and its target r_t."""
     for t in range(len(rows)):
         targets[t] = rewards[t] if t < len(rewards) else 0.0
         for j in range(rows.shape[1]):
@@ -69,7 +76,8 @@ def stochastic(rows: np.ndarray, targets: np.ndarray, rewards: np.ndarray, disco
     """Regression on returns. After a time-out they lack discount^(T - t) v(x_T): project it out."""
     earned = 0.0
     for t in range(len(rows) - 1, -1, -1):
-        earned = rewards[t] + discount * earned if t < len(rewards) else 0.0
+        if t < len(rewards):
+            earned = rewards[t] + discount * earned
         targets[t] = earned
     if len(rows) == len(rewards):
         return

@@ -23,7 +23,7 @@ _LANES = 4  # so that a tile is 12 of AVX2's 16 registers
 _VECTOR = ir.VectorType(ir.DoubleType(), _LANES)
 
 
-def _spread(builder: Any, scalar: Any) -> Any:
+def _broadcast(builder: Any, scalar: Any) -> Any:
     single = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), _LANES)(None))
 
@@ -54,12 +54,12 @@ def _emit_tile(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     with cgutils.for_range(builder, builder.extract_value(right[1].shape, 0)) as loop:
         factors = [builder.load(pointer, align=8) for pointer in vectors(right, loop.index)]
         for i, totals in zip(rows, sums, strict=True):
-            scalar = _spread(builder, builder.load(element(left, i, loop.index)))
+            scalar = _broadcast(builder, builder.load(element(left, i, loop.index)))
             for total, factor in zip(totals, factors, strict=True):
                 _add_times(builder, total, scalar, factor)
     for i, totals in zip(rows, sums, strict=True):
         for target, total in zip(vectors(out, i), totals, strict=True):
-            _add_times(builder, target, _spread(builder, sign), builder.load(total, align=8))
+            _add_times(builder, target, _broadcast(builder, sign), builder.load(total, align=8))
     return context.get_dummy_value()
 
 
@@ -71,7 +71,8 @@ _add_tile: Any = intrinsic(_tile_type)
 
 
 def whole_tiles(size: int) -> int:
-    return -(-size // WIDTH) * WIDTH
+    """`size`, rounded up to a multiple of WIDTH."""
+    return (size + WIDTH - 1) // WIDTH * WIDTH
 
 
 @compiled

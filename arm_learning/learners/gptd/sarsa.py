@@ -48,10 +48,15 @@ class GPSARSA:
         self.update_episodes([(states, actions, rewards, terminated)])
 
     def update_episodes(self, episodes: Iterable[tuple[Any, Any, Any, bool]]) -> None:
-        self.gp.update_episodes(
-            (self._pairs(states, [*actions[: len(rewards)], 0] if end else actions), rewards, end)
-            for states, actions, rewards, end in episodes
-        )
+        """Learn from many (states, actions, rewards, terminated), each as in `update_episode`."""
+        self.gp.update_episodes(self._on_pairs(*episode) for episode in episodes)
+
+    def _on_pairs(
+        self, states: Any, actions: Any, rewards: Any, terminated: bool
+    ) -> tuple[np.ndarray, Any, bool]:
+        if terminated:  # the last state has no action, and GPTD ignores its row
+            actions = [*actions[: len(rewards)], 0]
+        return self._pairs(states, actions), rewards, terminated
 
     def expansion(self) -> tuple[np.ndarray, np.ndarray]:
         """States (m, d) and weights (m, k): Q(s, .) = prior + kernel(s, states) weights."""

@@ -1,9 +1,17 @@
-"""The arm's shape and material, its state vector, and what can be measured on a state.
+"""The octopus arm as data: its shape and material, its state, its inputs and its target.
 
 The arm is a chain of quadrilateral compartments between pairs of masses, one dorsal and one
 ventral. Pair 0 is the base, centred on the origin. Straight, the arm points along +x with its
-dorsal side up; gravity is along -y. A state holds all positions [m] and then all velocities [m/s],
-each in the order (pair, dorsal | ventral, x | y): 88 numbers for 10 segments.
+dorsal side up; gravity is along -y.
+
+A state holds all positions [m] and then all velocities [m/s], each in the order (pair, dorsal |
+ventral, x | y): 88 numbers for 10 segments.
+
+An input is a row of 3 * segments + 1 numbers: the activation, from 0 to 1, of each dorsal, each
+ventral and each transverse muscle from base to tip, and then the base's turning rate [rad/s].
+
+A target is a row (x, y, vx, vy, carried): a ball's centre [m], its velocity [m/s], and 1 once it
+has stuck to the tip.
 """
 
 import math
@@ -33,6 +41,7 @@ CONSTANTS = np.dtype(
 
 
 def widths(segments: int) -> np.ndarray:
+    """The width (segments + 1,) [m] at each pair of masses, tapering from base to tip."""
     return np.linspace(BASE_WIDTH, TIP_WIDTH, segments + 1)
 
 
@@ -67,12 +76,12 @@ def straight(segments: int, angles: np.ndarray) -> np.ndarray:
 
 
 def positions(states: np.ndarray) -> np.ndarray:
-    """(..., pairs, 2 sides, 2 axes) [m]."""
+    """A view of the masses' positions in `states`, (..., pairs, 2 sides, 2 axes) [m]."""
     return states.reshape(*states.shape[:-1], 2, states.shape[-1] // 8, 2, 2)[..., 0, :, :, :]
 
 
 def velocities(states: np.ndarray) -> np.ndarray:
-    """(..., pairs, 2 sides, 2 axes) [m/s]."""
+    """A view of the masses' velocities in `states`, (..., pairs, 2 sides, 2 axes) [m/s]."""
     return states.reshape(*states.shape[:-1], 2, states.shape[-1] // 8, 2, 2)[..., 1, :, :, :]
 
 
@@ -88,7 +97,11 @@ MAX_RATE = 1.0  # [rad/s]
 
 
 def standard_set(segments: int, rotating: bool, full_curls: bool = False) -> np.ndarray:
-    """Six inputs; four more that turn the base; and two more that curl the whole arm tight."""
+    """The input rows (k, 3 segments + 1) among which a discrete policy chooses.
+
+    There are six; `rotating` adds four that turn the base, and `full_curls` two that curl the whole
+    arm tight.
+    """
     near_base = slice(max(round(0.3 * segments), 1))
     muscles = np.zeros((8, 3, segments))
     muscles[0, DORSAL] = muscles[1, VENTRAL] = muscles[2, TRANSVERSE] = 0.4
@@ -104,8 +117,8 @@ def standard_set(segments: int, rotating: bool, full_curls: bool = False) -> np.
     return np.array([np.append(muscles[pattern], rate) for pattern, rate in chosen])
 
 
-CONTACT_PERIOD = 0.005  # [s]
-X, Y, VX, VY, CARRIED = range(5)
+CONTACT_PERIOD = 0.005  # [s] between contact tests, short enough that no tip skips over a goal
+X, Y, VX, VY, CARRIED = range(5)  # the columns of a target
 FOOD_MASS = 0.001  # [kg], neutrally buoyant
 FOOD_RADIUS = 0.005  # [m]
 FOOD_DRAG = WATER_DENSITY / 2 * 0.47 * math.pi * FOOD_RADIUS**2  # [kg/m] of a sphere

@@ -1,4 +1,4 @@
-"""One time step of the arm, for as many arms as the work records have lanes.
+"""One semi-implicit Euler step, for several arms at once: one in each SIMD lane.
 
     v += dt M^-1 f                                      muscles, drag and weight
     (J M^-1 J') p = (A0 - A(x + dt v)) / dt             J = dA/dx at x; the matrix is tridiagonal
@@ -15,7 +15,7 @@ import numba
 import numpy as np
 
 from arm_learning.simulation.octopus.body import CROSS_VISCOSITY, LONG_VISCOSITY
-from arm_learning.simulation.octopus.lanes import dot, greater, load, store, turned
+from arm_learning.simulation.octopus.lanes import dot, greater, load, perpendicular, store
 
 # Nothing here allocates, so Numba need not count references (`_nrt`).
 COMPILE_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
@@ -46,6 +46,11 @@ def _record(vectors: Sequence[str], numbers: Sequence[str], lanes: int, precisio
 
 @inlined
 def step(arm: Any, outside: Any, body: Any, dt: float) -> None:
+    """Advance by `dt` [s], in place.
+
+    `arm` has a `pair_record` and `body` a row of `body.CONSTANTS` for each pair of masses, from the
+    base to the tip. `outside` is one `outside_record`.
+    """
     _drive_base(arm[0], outside)
     _apply_forces(arm, outside, body, dt)
     _eliminate(arm, body, dt)
@@ -56,7 +61,7 @@ def step(arm: Any, outside: Any, body: Any, dt: float) -> None:
 def _drive_base(base: Any, outside: Any) -> None:
     """Give the base the velocity of the chord that it covers in one step, so it keeps its width."""
     dorsal = load(base.dorsal)
-    velocity = load(outside.spin_sine) * turned(dorsal) + load(outside.spin_cosine) * dorsal
+    velocity = load(outside.spin_sine) * perpendicular(dorsal) + load(outside.spin_cosine) * dorsal
     store(base.dorsal_velocity, velocity)
     store(base.ventral_velocity, -velocity)
 
@@ -75,7 +80,7 @@ def _edge(span: Any, near_velocity: Any, far_velocity: Any, modulus: Any, part: 
     """The forces of a longitudinal muscle, and of the water on it, on its near and far ends."""
     rate = far_velocity - near_velocity
     tangent, stress = _muscle(span, rate, modulus, part.long_slack, LONG_VISCOSITY)
-    normal, twice_velocity = turned(tangent), near_velocity + far_velocity
+    normal, twice_velocity = perpendicular(tangent), near_velocity + far_velocity
     along, across = dot(twice_velocity, tangent), dot(twice_velocity, normal)
     drag = tangent * (along * math.fabs(along) * part.tangential_drag)
     drag = drag + normal * (across * math.fabs(across) * part.normal_drag)
@@ -105,7 +110,7 @@ def _apply_forces(arm: Any, outside: Any, body: Any, dt: float) -> None:
             load(far.ventral_modulus),
             part,
         )
-        _kick(near, on_dorsal + near_dorsal, on_ventral + near_ventral, dt)
+        _accelerate(near, on_dorsal + near_dorsal, on_ventral + near_ventral, dt)
         rate, modulus = dorsal_velocity - ventral_velocity, load(far.cross_modulus)
         across, stress = _muscle(dorsal - ventral, rate, modulus, part.cross_slack, CROSS_VISCOSITY)
         pull, weight = across * (stress * part.cross_section), down * part.weight
@@ -113,11 +118,11 @@ def _apply_forces(arm: Any, outside: Any, body: Any, dt: float) -> None:
     tip = arm[len(arm) - 1]
     velocity = (load(tip.dorsal_velocity) + load(tip.ventral_velocity)) * 0.5
     drag = velocity * (math.sqrt(dot(velocity, velocity)) * load(outside.tip_drag))
-    _kick(tip, on_dorsal - drag, on_ventral - drag, dt)
+    _accelerate(tip, on_dorsal - drag, on_ventral - drag, dt)
 
 
 @inlined
-def _kick(pair: Any, on_dorsal: Any, on_ventral: Any, dt: float) -> None:
+def _accelerate(pair: Any, on_dorsal: Any, on_ventral: Any, dt: float) -> None:
     gain = load(pair.inverse_mass) * dt
     store(pair.dorsal_velocity, load(pair.dorsal_velocity) + on_dorsal * gain)
     store(pair.ventral_velocity, load(pair.ventral_velocity) + on_ventral * gain)
@@ -128,7 +133,7 @@ def _eliminate(arm: Any, body: Any, dt: float) -> None:
     """The forward sweep of the Thomas algorithm, written for twice the areas.
 
     The diagonal from the near ventral to the far dorsal mass rises, and the other falls. The
-    gradient of twice the area at a corner is the opposite diagonal, turned.
+    gradient of twice the area at a corner is the opposite diagonal, rotated by 90 degrees.
     """
     inverse_pivot = load(arm[0].inverse_mass)  # zero: no compartment comes before the first
     for i in range(1, len(arm)):
@@ -137,7 +142,7 @@ def _eliminate(arm: Any, body: Any, dt: float) -> None:
         falling = load(far.ventral) - load(near.dorsal)
         next_rising = rising + (load(far.dorsal_velocity) - load(near.ventral_velocity)) * dt
         next_falling = falling + (load(far.ventral_velocity) - load(near.dorsal_velocity)) * dt
-        deficit = (body[i].twice_area - dot(turned(next_falling), next_rising)) * (1.0 / dt)
+        deficit = (body[i].twice_area - dot(perpendicular(next_falling), next_rising)) * (1.0 / dt)
         shared = load(near.inverse_mass)
         diagonal = (shared + load(far.inverse_mass)) * (dot(rising, rising) + dot(falling, falling))
         beside = shared * (dot(load(near.falling), rising) + dot(load(near.rising), falling))
@@ -159,8 +164,8 @@ def _apply_pressure_and_move(arm: Any, dt: float) -> None:
         pressure = load(pair.pressure) - load(pair.coupling) * pressure
         rising, falling = load(pair.rising) * pressure, load(pair.falling) * pressure
         inverse_mass = load(pair.inverse_mass)
-        dorsal = load(pair.dorsal_velocity) + turned(falling + push_rising) * inverse_mass
-        ventral = load(pair.ventral_velocity) - turned(rising + push_falling) * inverse_mass
+        dorsal = load(pair.dorsal_velocity) + perpendicular(falling + push_rising) * inverse_mass
+        ventral = load(pair.ventral_velocity) - perpendicular(rising + push_falling) * inverse_mass
         store(pair.dorsal_velocity, dorsal)
         store(pair.ventral_velocity, ventral)
         store(pair.dorsal, load(pair.dorsal) + dorsal * dt)

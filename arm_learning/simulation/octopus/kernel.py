@@ -1,4 +1,4 @@
-"""The compiled loop: take arms a block of lanes at a time, step them, and watch for contact."""
+"""The compiled loop: load arms into SIMD lanes a block at a time, step them, test for contact."""
 
 import math
 from typing import Any
@@ -35,7 +35,11 @@ def advance_arms(
     periods: int,
     steps_per_period: int,
 ) -> None:
-    """Advance `states` and `targets` in place. An arm stops at its hit, whose time is noted."""
+    """Advance `states` and `targets` in place, by `periods` contact periods.
+
+    An arm stops at its hit, whose time [s] replaces the NaN in `hit_times`. `work` is scratch
+    space: the pair records, and one outside record.
+    """
     arm, outside = work[0], work[1][0]
     lanes, dt = len(outside.nearness), CONTACT_PERIOD / steps_per_period
     for first in range(0, len(states), lanes):
@@ -66,6 +70,7 @@ def advance_arms(
 def _fill(
     arm: Any, outside: Any, lane: int, state: Any, target: Any, inputs: Any, body: Any, dt: float
 ) -> None:
+    """Load one arm's state and inputs into `lane` of the work records."""
     segments, half = len(arm) - 1, len(state) // 2
     for i in range(len(arm)):
         pair = arm[i]
@@ -89,6 +94,7 @@ def _fill(
 
 @inlined
 def _read(arm: Any, lane: int, state: Any) -> None:
+    """Copy the arm in `lane` back into its state vector."""
     half = len(state) // 2
     for i in range(len(arm)):
         pair = arm[i]
@@ -108,6 +114,7 @@ def _load_tip(tip: Any, outside: Any, lane: int, mass: float, carried: float) ->
 
 @inlined
 def _drift(target: Any, outside: Any, lane: int, contact: Contact) -> None:
+    """Move the target for one contact period, reflecting it off the edges of the ring."""
     x, y = target[X] + target[VX] * CONTACT_PERIOD, target[Y] + target[VY] * CONTACT_PERIOD
     square, outward = x * x + y * y, x * target[VX] + y * target[VY]
     if (square > contact.outer**2 and outward > 0) or (square < contact.inner**2 and outward < 0):
@@ -130,6 +137,7 @@ def _sense(arm: Any, outside: Any, contact: Contact) -> None:
 
 @inlined
 def _hit(arm: Any, outside: Any, lane: int, target: Any, body: Any, contact: Contact) -> bool:
+    """Whether the arm in `lane` has reached its goal. Food that it touches sticks to the tip."""
     touching = -outside.nearness[lane] < contact.radius**2
     if not contact.sticky:
         return touching

@@ -32,6 +32,7 @@ class Lanes(types.Type):
 
     @property
     def llvm(self) -> ir.VectorType:
+        """The LLVM vector type that holds such a value."""
         return ir.VectorType(_ELEMENTS[self.bits], self.count * self.axes)
 
 
@@ -41,7 +42,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, kind.llvm)
 
 
-def _pick(builder: Any, value: Any, indices: Iterable[int]) -> Any:
+def _shuffle(builder: Any, value: Any, indices: Iterable[int]) -> Any:
     chosen = list(indices)
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(chosen)), chosen)
     return builder.shuffle_vector(value, value, mask)
@@ -55,7 +56,7 @@ def _broadcast(builder: Any, value: Any, kind: Any, wanted: Lanes) -> Any:
             value = builder.fptrunc(value, _ELEMENTS[wanted.bits])
         single = ir.Constant(ir.VectorType(value.type, 1), None)
         value, size = builder.insert_element(single, value, ir.IntType(32)(0)), 1
-    return _pick(builder, value, (i % size for i in range(wanted.llvm.count)))
+    return _shuffle(builder, value, (i % size for i in range(wanted.llvm.count)))
 
 
 def _extend(function: Callable, emit: Callable, *patterns: tuple) -> None:
@@ -107,10 +108,11 @@ def greater(_: Any, left: Lanes, right: Lanes) -> Any:
 
 @intrinsic
 def dot(_: Any, left: Lanes, right: Lanes) -> Any:
+    """The dot product of two planar vectors, lane by lane."""
     count = left.count
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        x, y = ([_pick(builder, v, range(i, i + count)) for v in values] for i in (0, count))
+        x, y = ([_shuffle(builder, v, range(i, i + count)) for v in values] for i in (0, count))
         products = (builder.fmul(*axis, flags=_FLAGS) for axis in (x, y))
         return builder.fadd(*products, flags=_FLAGS)
 
@@ -118,8 +120,8 @@ def dot(_: Any, left: Lanes, right: Lanes) -> Any:
 
 
 @intrinsic
-def turned(_: Any, vector: Lanes) -> Any:
-    """The vector turned a quarter of a circle anticlockwise: (-y, x)."""
+def perpendicular(_: Any, vector: Lanes) -> Any:
+    """The vector rotated by +90 degrees: (-y, x)."""
     count = vector.count
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -141,6 +143,8 @@ def _held_by(field: Any) -> Lanes:
 
 @intrinsic
 def load(_: Any, field: Any) -> Any:
+    """Read a record field of shape (lanes,) or (2, lanes) as one SIMD value."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, field, values[0]), align=8)
 
@@ -149,6 +153,8 @@ def load(_: Any, field: Any) -> Any:
 
 @intrinsic
 def store(_: Any, field: Any, value: Any) -> Any:
+    """Write `value` to a record field. A float is broadcast to every lane."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         content = _broadcast(builder, values[1], value, _held_by(field))
         builder.store(content, _address(context, builder, field, values[0]), align=8)

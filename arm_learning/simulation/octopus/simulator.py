@@ -21,6 +21,8 @@ _NO_CONTACT = Contact()
 
 
 class Advanced(NamedTuple):
+    """Arms and targets after `Simulator.advance`: new arrays, laid out as in `body`."""
+
     states: np.ndarray  # (n, size)
     targets: np.ndarray  # (n, 5)
     hit_times: np.ndarray  # (n,) [s] since the start of the call; NaN without a hit
@@ -67,16 +69,15 @@ class Simulator:
         if periods < 0 or not _is_whole(periods):
             raise InputError(f"the duration must be a multiple of 0.005 s, got {duration}")
         targets = np.zeros((count, 5)) if targets is None else targets
-        rows = (
-            _checked_copy("states", states, (count, self.state_size)),
-            _checked_copy("targets", targets, (count, 5)),
-            self.checked_inputs(inputs, count),
-            np.full(count, np.nan),
-        )
-        self._share_out(rows, contact, round(periods))
-        return Advanced(rows[0], rows[1], rows[3])
+        states = _checked_copy("states", states, (count, self.state_size))
+        targets = _checked_copy("targets", targets, (count, 5))
+        inputs = self.checked_inputs(inputs, count)
+        hit_times = np.full(count, np.nan)
+        self._run_on_threads((states, targets, inputs, hit_times), contact, round(periods))
+        return Advanced(states, targets, hit_times)
 
     def checked_inputs(self, inputs: np.ndarray, count: int) -> np.ndarray:
+        """A float copy of `inputs`, checked to be (count, input_size) and within range."""
         inputs = _checked_copy("inputs", inputs, (count, self.input_size))
         if not _inputs_in_range(inputs):
             raise InputError(
@@ -84,7 +85,7 @@ class Simulator:
             )
         return inputs
 
-    def _share_out(self, rows: tuple[np.ndarray, ...], contact: Contact, periods: int) -> None:
+    def _run_on_threads(self, rows: tuple[np.ndarray, ...], contact: Contact, periods: int) -> None:
         count, steps_per_period = len(rows[0]), round(CONTACT_PERIOD / self.step)
         lanes = 1 if count <= 2 else _LINE_BYTES // np.dtype(self.precision).itemsize
 

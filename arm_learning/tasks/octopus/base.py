@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 DECISION_PERIOD = 0.4  # [s]
 FRAME_PERIOD = 0.05  # [s]
-WARM_UP_STEPS = 6
+WARM_UP_STEPS = 6  # random decisions before an episode, so that no start is just a straight arm
 VELOCITY_WEIGHT = 0.3  # [s] of a velocity in the features, against a position
-MAX_START_ROUNDS = 100
+MAX_START_ROUNDS = 100  # redraws of arms that start in the goal, which could go on for ever
 
 # Chosen on the Tip task, with seeds from 100 up.
 _LEARNING = {
@@ -68,7 +68,8 @@ class OctopusTask(Task):
         from arm_learning.simulation.octopus import simulator  # Numba is slow to import
 
         super().__init__(settings)
-        settings, segments = self.settings, self.settings.segments
+        settings = self.settings
+        segments = settings.segments
         self.length = segments * body.SEGMENT_LENGTH
         standard = not settings.continuous and settings.activations is None
         step = simulator.STANDARD_STEP if standard else simulator.SAFE_STEP
@@ -87,7 +88,9 @@ class OctopusTask(Task):
 
     @classmethod
     def training_defaults(cls, method: str | None) -> Mapping[str, Any]:
-        return {**_LEARNING, **(_ACTOR_CRITIC if method == "actor_critic" else {}), **cls.learning}
+        """The shared defaults, overridden by the method's, and then by this task's `learning`."""
+        of_method = _ACTOR_CRITIC if method == "actor_critic" else {}
+        return {**_LEARNING, **of_method, **cls.learning}
 
     def _activation_set(self) -> np.ndarray:
         if self.settings.activations is None:
@@ -98,7 +101,9 @@ class OctopusTask(Task):
         return self.simulator.checked_inputs(rows, len(rows))
 
     def _muscles(self) -> Continuous:
-        size = self.simulator.input_size - (not self.rotating)
+        size = self.simulator.input_size
+        if not self.rotating:
+            size -= 1  # the base's rate
         low, high = np.zeros(size), np.ones(size)
         if self.rotating:
             low[-1], high[-1] = -MAX_RATE, MAX_RATE
@@ -115,6 +120,7 @@ class OctopusTask(Task):
         return targets
 
     def observe(self, arms: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Observations (n, d), from arm states (n, arm_size) and target rows (n, 5)."""
         return np.hstack([arms, targets[:, : self.observed]])
 
     def inputs(self, actions: np.ndarray) -> np.ndarray:
@@ -125,6 +131,7 @@ class OctopusTask(Task):
         return clipped if self.rotating else np.pad(clipped, ((0, 0), (0, 1)))
 
     def start(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """First observations (count, d): randomly bent arms, each with a new target."""
         return self.start_toward(self.draw_targets(count, rng), rng)
 
     def start_toward(self, targets: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -148,6 +155,7 @@ class OctopusTask(Task):
         return arms
 
     def step(self, observations: np.ndarray, actions: np.ndarray) -> StepResult:
+        """Predict one decision in single precision, for looking ahead."""
         return self._simulate(self._model, observations, self.inputs(actions), DECISION_PERIOD)
 
     def advance(
@@ -157,10 +165,11 @@ class OctopusTask(Task):
         actions: np.ndarray,
         rng: np.random.Generator,
     ) -> StepResult:
+        """Take one real decision, in double precision."""
         return self.hold(observations, self.inputs(actions), DECISION_PERIOD)
 
     def hold(self, observations: np.ndarray, inputs: np.ndarray, duration: float) -> StepResult:
-        """What really follows when `inputs` are held for `duration` [s], or until a hit."""
+        """Simulate `inputs` (n, input_size) for `duration` [s] or until a hit, as a real step."""
         return self._simulate(self.simulator, observations, inputs, duration)
 
     def _simulate(
@@ -173,7 +182,7 @@ class OctopusTask(Task):
         return StepResult(self.observe(after.states, after.targets), rewards, hit, hit.copy())
 
     def distances(self, observations: np.ndarray) -> np.ndarray:
-        """How far [m] each arm has yet to go, as the crow flies."""
+        """The distance (n,) [m] from each target to the nearest mass that may touch it."""
         points = body.positions(observations[:, : self.arm_size])[:, self.contact.first_pair :]
         offsets = points - self.targets(observations)[:, None, None, :2]
         return np.linalg.norm(offsets, axis=-1).min(axis=(1, 2))
@@ -187,6 +196,7 @@ class OctopusTask(Task):
         return np.repeat([1.0, VELOCITY_WEIGHT], self.arm_size // 2) / self.length
 
     def baselines(self) -> Mapping[str, Act]:
+        """The best constant action, and one-step look-ahead on the distance to the goal."""
         choices = np.arange(len(self.activations))
         if isinstance(self.actions, Continuous):
             choices = self.activations[:, : len(self.actions.low)]
@@ -196,11 +206,13 @@ class OctopusTask(Task):
         }
 
     def render(self, observation: np.ndarray, action: np.ndarray | None) -> np.ndarray:
+        """An RGB image of the arm, with its muscles coloured by `action`."""
         if action is None:
             return self._picture(observation, np.zeros(self.simulator.input_size))
         return self._picture(observation, self.inputs(np.array([action]))[0])
 
     def animate(self, observations: np.ndarray, actions: np.ndarray) -> Iterator[np.ndarray]:
+        """The frames of one episode, `FRAME_PERIOD` apart, simulated anew between decisions."""
         return self.film(observations, self.inputs(actions))
 
     def film(self, observations: np.ndarray, inputs: np.ndarray) -> Iterator[np.ndarray]:

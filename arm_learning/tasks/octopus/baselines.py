@@ -1,4 +1,4 @@
-"""Policies that learn nothing. Where the goal lies decides how well they do."""
+"""Policies that learn nothing, to show how hard a goal is, and a search for the fewest steps."""
 
 import functools
 from collections.abc import Callable

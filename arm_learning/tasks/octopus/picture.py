@@ -19,7 +19,10 @@ def muscle_colours(activations: np.ndarray) -> np.ndarray:
 
 
 def draw(arm: np.ndarray, inputs: np.ndarray, target: np.ndarray, contact: Contact) -> np.ndarray:
-    """(SIZE, SIZE, 3) bytes, centred on the base."""
+    """An RGB image (SIZE, SIZE, 3) of bytes, centred on the base.
+
+    `arm` is one state, `inputs` one input row and `target` one target row, as `body` defines them.
+    """
     size, points = SIZE * _OVERSAMPLING, body.positions(arm)
     scale = size / 2 / (_HALF_VIEW * (len(points) - 1) * body.SEGMENT_LENGTH)
     image = Image.new("RGB", (size, size), WATER)
@@ -28,13 +31,15 @@ def draw(arm: np.ndarray, inputs: np.ndarray, target: np.ndarray, contact: Conta
     def pixels(metres: np.ndarray) -> list[float]:
         return list((size / 2 + metres * [scale, -scale]).ravel())
 
-    def square(centre: np.ndarray, radius: float) -> list[float]:
+    def bounding_box(centre: np.ndarray, radius: float) -> list[float]:
         return pixels(centre + radius * np.array([[-1, 1], [1, -1]]))
 
     if contact.sticky:
-        pen.ellipse(square(np.array([contact.mouth_x, contact.mouth_y]), contact.radius), MOUTH)
-    pen.ellipse(square(target[:2], FOOD_RADIUS if contact.sticky else contact.radius), GOAL)
-    pen.ellipse(square(np.zeros(2), 0.6 * body.BASE_WIDTH), FLESH)
+        pen.ellipse(
+            bounding_box(np.array([contact.mouth_x, contact.mouth_y]), contact.radius), MOUTH
+        )
+    pen.ellipse(bounding_box(target[:2], FOOD_RADIUS if contact.sticky else contact.radius), GOAL)
+    pen.ellipse(bounding_box(np.zeros(2), 0.6 * body.BASE_WIDTH), FLESH)
     pen.polygon(pixels(np.vstack([points[:, 0], points[::-1, 1]])), FLESH)
     colours = muscle_colours(inputs[:-1]).astype(int).tolist()
     for ends, colour in zip(body.muscle_ends(arm), colours, strict=True):

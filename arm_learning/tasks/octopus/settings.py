@@ -25,6 +25,8 @@ def _place(meaning: str, default: str, low: float = -10.0) -> Any:
 
 @_group
 class OctopusSettings(Settings):
+    """The arm, its actions and its rewards: what all five tasks have."""
+
     radius: float = _radius(0.02)
     touch: str = _touch("tip")
     step_reward: float = setting(-1.0, "the reward of a step that misses", low=-1e6, high=1e6)
@@ -75,6 +77,8 @@ def _require_pair(name: str, value: tuple[float, ...] | None) -> None:
 
 @_group
 class FixedSettings(OctopusSettings):
+    """OctopusFixed-v0: one small goal, which any mass may touch."""
+
     goal: tuple[float, ...] | None = _place("the goal's x and y", "[0.19, 0.175]")
     radius: float = _radius(0.01)
     touch: str = _touch("any")
@@ -82,11 +86,15 @@ class FixedSettings(OctopusSettings):
 
 @_group
 class TipSettings(OctopusSettings):
+    """OctopusTip-v0: one goal, for the tip."""
+
     goal: tuple[float, ...] | None = _place("the goal's x and y", "[0.12, 0.14]")
 
 
 @_group
 class AnyGoalSettings(OctopusSettings):
+    """OctopusAnyGoal-v0: the ring in which goals appear."""
+
     ring: tuple[float, ...] | None = _place(
         "the least and greatest distance of the goal from the base", "[0.16, 0.26]", low=1e-3
     )
@@ -94,6 +102,8 @@ class AnyGoalSettings(OctopusSettings):
 
 @_group
 class ChaseSettings(AnyGoalSettings):
+    """OctopusChase-v0: the ring, and the speed of the goal in it."""
+
     goal_speed: tuple[float, ...] = setting(
         (0.02, 0.05), "the goal's least and greatest speed", unit="m/s", low=0.0, high=1.0
     )
@@ -101,4 +111,6 @@ class ChaseSettings(AnyGoalSettings):
 
 @_group
 class FetchSettings(AnyGoalSettings):
+    """OctopusFetch-v0: the ring in which food appears, and the mouth."""
+
     mouth: tuple[float, ...] | None = _place("the mouth's x and y", "[0, 0.1]")

@@ -1,7 +1,9 @@
-"""The tasks whose target appears anywhere in a ring about the base.
+"""The five octopus tasks.
 
-Their features show the arm in the frame of the point that it is heading for, so that what is
-learned at one bearing serves at every other. Only gravity tells bearings apart, and weakly.
+Fixed and Tip are the published two, whose goal never changes. In the others the target appears
+anywhere in a ring about the base. Their features show the arm in the frame of its aim, the point
+that it is heading for, so that what is learned at one bearing serves at every other. Only gravity
+tells bearings apart, and weakly.
 """
 
 from typing import Any, ClassVar
@@ -18,6 +20,13 @@ from arm_learning.tasks.octopus.settings import (
     FixedSettings,
     TipSettings,
 )
+
+# Weights of the target's features in the kernel's distance. Saved policies rely on them.
+DISTANCE_WEIGHT = 6.0  # [1 / arm length]: or the arm's many features would drown this one
+BEARING_WEIGHT = 0.3  # small, so that what is learned at one bearing serves at the others
+DRIFT_WEIGHT = 4.0  # [s / arm length]: a target's speed is small, and would not tell states apart
+CARRIED_WEIGHT = 10.0  # large, so that values before and after the food sticks do not mix
+LEAD_TIME = 0.4  # [s] one decision: the arm aims where a moving target will be, and not behind it
 
 
 class _OneGoal(OctopusTask):
@@ -65,7 +74,7 @@ def _complex(rows: np.ndarray) -> np.ndarray:
 
 
 class AnyGoal(OctopusTask):
-    """A new goal each trial."""
+    """The goal stands still, at a new place in the ring for each episode."""
 
     settings_type = AnyGoalSettings
     observed = 2
@@ -87,20 +96,22 @@ class AnyGoal(OctopusTask):
         self.contact = self.contact._replace(inner=inner, outer=outer)
 
     def draw_targets(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Targets (count, 5) at rest, uniform over the ring's area."""
         radii = np.sqrt(rng.uniform(self.contact.inner**2, self.contact.outer**2, count))
         targets = np.zeros((count, 5))
         targets[:, [X, Y]] = _in_random_directions(radii, rng)
         return targets
 
     def features(self, observations: np.ndarray) -> np.ndarray:
-        return self._seen_from(_complex(self.targets(observations)[:, [X, Y]]), observations)
+        """The arm in the goal's frame, then the goal's distance and its bearing's cos and sin."""
+        return self._in_aim_frame(_complex(self.targets(observations)[:, [X, Y]]), observations)
 
-    def _seen_from(self, aims: np.ndarray, observations: np.ndarray) -> np.ndarray:
+    def _in_aim_frame(self, aims: np.ndarray, observations: np.ndarray) -> np.ndarray:
         """The arm turned so that `aims` (n, 1) lie along +x, then their distance and bearing."""
         bearings = np.exp(1j * np.angle(aims))
         arms = _complex(super().features(observations)) * bearings.conj()
-        distances = 6.0 * np.abs(aims) / self.length
-        return np.hstack([arms.view(float), distances, 0.3 * bearings.view(float)])
+        distances = DISTANCE_WEIGHT * np.abs(aims) / self.length
+        return np.hstack([arms.view(float), distances, BEARING_WEIGHT * bearings.view(float)])
 
 
 class Chase(AnyGoal):
@@ -111,6 +122,7 @@ class Chase(AnyGoal):
     learning: ClassVar = AnyGoal.learning | {"novelty": 0.025}
 
     def draw_targets(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Targets (count, 5) in the ring, moving in random directions within `goal_speed`."""
         targets = super().draw_targets(count, rng)
         slowest, fastest = self.settings.goal_speed
         speeds = rng.uniform(slowest, fastest, count)
@@ -118,10 +130,11 @@ class Chase(AnyGoal):
         return targets
 
     def features(self, observations: np.ndarray) -> np.ndarray:
+        """As for AnyGoal, aimed `LEAD_TIME` ahead of the goal; then its velocity in that frame."""
         place, velocity = np.hsplit(_complex(observations[:, self.arm_size :]), 2)
-        aims = place + 0.4 * velocity
-        drift = velocity * np.exp(-1j * np.angle(aims)) * (4.0 / self.length)
-        return np.hstack([self._seen_from(aims, observations), drift.view(float)])
+        aims = place + LEAD_TIME * velocity
+        drift = velocity * np.exp(-1j * np.angle(aims)) * (DRIFT_WEIGHT / self.length)
+        return np.hstack([self._in_aim_frame(aims, observations), drift.view(float)])
 
 
 class Fetch(AnyGoal):
@@ -142,16 +155,20 @@ class Fetch(AnyGoal):
         self.contact = self.contact._replace(sticky=True, mouth_x=x, mouth_y=y)
 
     def distances(self, observations: np.ndarray) -> np.ndarray:
-        """To the food, plus more than any distance to the mouth; once carrying, to the mouth."""
+        """The distance [m] to the mouth once carrying; before that, to the food plus 1 m.
+
+        The offset makes picking the food up count as progress.
+        """
         targets = self.targets(observations)
         to_mouth = np.linalg.norm(targets[:, [X, Y]] - self._mouth, axis=1)
         return np.where(targets[:, CARRIED], to_mouth, super().distances(observations) + 1)
 
     def features(self, observations: np.ndarray) -> np.ndarray:
+        """As for AnyGoal, aimed at the food or, once carrying, at the mouth; then that flag."""
         targets = self.targets(observations)
         carried = targets[:, [CARRIED]]
         aims = _complex(np.where(carried, self._mouth, targets[:, [X, Y]]))
-        return np.hstack([self._seen_from(aims, observations), 10.0 * carried])
+        return np.hstack([self._in_aim_frame(aims, observations), CARRIED_WEIGHT * carried])
 
 
 def _in_random_directions(lengths: np.ndarray, rng: np.random.Generator) -> np.ndarray:

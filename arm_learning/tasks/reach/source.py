@@ -1,4 +1,7 @@
-"""Where Reach-v0 gets its arm: from the user's description, or from a saved policy."""
+"""Where Reach-v0 gets its arm: from the user's description, or from a saved policy.
+
+This is apart from task.py because it imports Pinocchio, which `--help` must not wait for.
+"""
 
 import copy
 import dataclasses
@@ -14,7 +17,7 @@ from arm_learning.settings import InputError
 
 
 def described_arm(settings: ArmSettings) -> Arm:
-    """Its settings hold absolute paths, so that a run resumes from any folder."""
+    """Load the arm with absolute paths in its settings, so that a run resumes from any folder."""
     robot, limits = settings.robot, settings.joint_limits
     absolute = dataclasses.replace(
         settings,
@@ -25,7 +28,10 @@ def described_arm(settings: ArmSettings) -> Arm:
 
 
 def keep_arm(arm: Arm) -> Kept:
-    """The chain with its macros expanded and `joint_limits` applied, and without its shapes."""
+    """The arm's URDF, base and tip as text, for a model file.
+
+    The URDF has its macros expanded and `joint_limits` applied, and is without its shapes.
+    """
     robot = copy.deepcopy(arm.chain.robot)
     robot[:] = [*robot.findall("link"), *robot.findall("joint")]
     for link in robot.findall("link"):
@@ -35,6 +41,7 @@ def keep_arm(arm: Arm) -> Kept:
 
 
 def kept_arm(settings: ArmSettings, kept: Kept) -> Arm:
+    """Rebuild the arm from what `keep_arm` returned, reading no file."""
     try:
         robot = ElementTree.fromstring(kept["urdf"])
     except ElementTree.ParseError as error:
