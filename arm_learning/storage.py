@@ -26,8 +26,6 @@ MODEL_FILE = "model.npz"
 MAX_MODEL_BYTES = 2**30  # unpacked: a small archive must not be able to exhaust memory
 _HEADER = "__header__"
 
-Arrays = dict[str, np.ndarray]
-
 
 @dataclasses.dataclass(frozen=True)
 class SavedModel:
@@ -160,12 +158,12 @@ def _read_model(file: Path) -> SavedModel:
     return SavedModel(header["kind"], arrays, header["metadata"])
 
 
-def nested(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+def nested(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Rename each array to "prefix.name", so that several objects can share a model file."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
-def part(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+def part(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The arrays that `nested` put under `prefix`, by their own names."""
     start = f"{prefix}."
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}

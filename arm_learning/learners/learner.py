@@ -12,7 +12,9 @@ import numpy as np
 from arm_learning.learners.checks import finite
 from arm_learning.learners.task import Task
 from arm_learning.settings import InputError
-from arm_learning.storage import Arrays
+
+Arrays = dict[str, np.ndarray]
+"""Named arrays, as a model file holds them."""
 
 
 class Policy(abc.ABC):

@@ -19,10 +19,10 @@ from arm_learning.learners.gptd.critics import (
 from arm_learning.learners.gptd.inputs import from_unit
 from arm_learning.learners.gptd.iteration import PolicyIteration
 from arm_learning.learners.gptd.policies import ActorPolicy
+from arm_learning.learners.learner import Arrays
 from arm_learning.learners.methods import ActorCriticSettings
 from arm_learning.learners.network import Adam, Network, annealed
 from arm_learning.learners.task import Continuous, Discrete, Task
-from arm_learning.storage import Arrays
 
 MEMORY = 2000  # latest states that the actor is trained on, so that it does not overfit one batch
 SCORED = 600  # of those, how many the critic evaluates for a discrete actor; bounds the cost

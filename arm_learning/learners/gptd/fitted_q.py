@@ -20,9 +20,10 @@ from arm_learning.learners.gptd.dictionary import Dictionary
 from arm_learning.learners.gptd.inputs import Inputs, choice_indices, state_kernel
 from arm_learning.learners.gptd.kernel_learner import KernelLearner
 from arm_learning.learners.gptd.policies import ActionValuePolicy, Expansion
+from arm_learning.learners.learner import Arrays
 from arm_learning.learners.methods import FittedQSettings
 from arm_learning.learners.task import Task
-from arm_learning.storage import Arrays, nested, part
+from arm_learning.storage import nested, part
 
 _NO_ACTION = -1  # in the row of an episode's last observation
 

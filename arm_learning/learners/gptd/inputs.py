@@ -6,9 +6,9 @@ import numpy as np
 
 from arm_learning.learners.checks import finite
 from arm_learning.learners.gptd.kernels import Gaussian, Kernel, Matern, Polynomial
+from arm_learning.learners.learner import Arrays
 from arm_learning.learners.methods import KernelMethodSettings
 from arm_learning.learners.task import Continuous, Task
-from arm_learning.storage import Arrays
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

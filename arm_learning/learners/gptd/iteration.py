@@ -17,9 +17,10 @@ from arm_learning.learners.gptd.inputs import Inputs
 from arm_learning.learners.gptd.kernel_learner import KernelLearner
 from arm_learning.learners.gptd.kernels import Gaussian
 from arm_learning.learners.gptd.policies import ActionValuePolicy
+from arm_learning.learners.learner import Arrays
 from arm_learning.learners.methods import IterationSettings
 from arm_learning.learners.task import Task
-from arm_learning.storage import Arrays, nested, part
+from arm_learning.storage import nested, part
 
 # A renewal relearns all the recent episodes. It waits until the run has grown by this fraction and
 # by this many steps, so that renewals do not take most of the training time.

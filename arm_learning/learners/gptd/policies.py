@@ -9,10 +9,9 @@ import numpy as np
 from arm_learning.learners.checks import finite
 from arm_learning.learners.gptd.inputs import Inputs, from_unit
 from arm_learning.learners.gptd.kernels import Kernel, described_kernel
-from arm_learning.learners.learner import Policy
+from arm_learning.learners.learner import Arrays, Policy
 from arm_learning.learners.network import Network
 from arm_learning.learners.task import Continuous, StepResult, Task, look_ahead
-from arm_learning.storage import Arrays
 
 
 class Expansion:

@@ -14,12 +14,12 @@ import numpy as np
 
 from arm_learning.learners.episodes import Runner
 from arm_learning.learners.gptd.goal_critic import GoalCritic
-from arm_learning.learners.learner import Learner, Policy
+from arm_learning.learners.learner import Arrays, Learner, Policy
 from arm_learning.learners.methods import ValueGradientSettings
 from arm_learning.learners.network import Adam, Network, annealed
 from arm_learning.learners.task import GoalTask, Task
 from arm_learning.settings import InputError
-from arm_learning.storage import Arrays, nested, part
+from arm_learning.storage import nested, part
 
 REMEMBERED_ROUNDS = 4  # whose states the actor is trained on, so that it does not overfit the last
 MINIBATCH = 256  # states in one Adam step
