@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from arm_learning.experiments.training.settings import RunSettings
+from arm_learning.experiments.training.settings import TrainingSettings
 from arm_learning.learners.methods import METHODS, AnyMethodSettings
 from arm_learning.settings import InputError, help_text, parse_assignments
 from arm_learning.tasks.registry import TASKS
@@ -17,17 +17,19 @@ Methods: {", ".join(METHODS)}.
 
 
 def main(arguments: Sequence[str]) -> int:
+    """Train, and print the scores. Returns the exit code: 1 if a goal was set and missed."""
     words = [word for word in arguments if word not in ("-h", "--help")]
     if not words:
         if not arguments:
             raise InputError("train needs a task, as in: arm_learning train CartPole-v1")
         methods = help_text(AnyMethodSettings)
-        print(f"{USAGE}\n{help_text(RunSettings)}\n\nSettings of the methods:\n{methods}")
+        print(f"{USAGE}\n{help_text(TrainingSettings)}\n\nSettings of the methods:\n{methods}")
         return 0
     if ":=" in words[0]:
         raise InputError(f"train needs a task before its settings, got {words[0]!r}")
     task, values = words[0], parse_assignments(words[1:])
-    if len(words) < len(arguments):
+    asks_for_help = len(words) < len(arguments)
+    if asks_for_help:
         from arm_learning.experiments.training.plan import settings_group
 
         print(f"{USAGE}\n{help_text(settings_group(task, values.get('method')))}")

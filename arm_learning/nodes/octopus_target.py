@@ -3,27 +3,27 @@
 from geometry_msgs.msg import PointStamped
 from std_msgs.msg import Float64MultiArray
 
-from arm_learning.experiments.octopus import scenario
-from arm_learning.experiments.octopus.world import Moment, TargetPlacer, make_octopus_task
+from arm_learning.experiments.octopus.settings import FRAME, OctopusRunSettings
+from arm_learning.experiments.octopus.world import TargetPlacer, TrialState, make_octopus_task
 from arm_learning.nodes.frames import Frames
 from arm_learning.nodes.messages import from_point
 from arm_learning.nodes.octopus_topics import IN_TURN, STEP, TARGET, OctopusNode, row_message
 
 
 class OctopusTargetNode(OctopusNode):
-    def __init__(self, name: str, settings: scenario.OctopusRunSettings):
+    def __init__(self, name: str, settings: OctopusRunSettings):
         super().__init__(name, settings)
         task_name, self._task = make_octopus_task(settings)
         self._placer = TargetPlacer(self._task, settings.seed)
         self._trials, self._placed = settings.trial_count(task_name), 0
-        self._frames = Frames(self, scenario.FRAME)
+        self._frames = Frames(self, FRAME)
         self._targets = self.create_publisher(Float64MultiArray, TARGET, IN_TURN)
         self.create_subscription(Float64MultiArray, STEP, self._on_step, IN_TURN)
         self.create_subscription(PointStamped, "clicked_point", self._on_click, 1)
         self._place()
 
     def _on_step(self, message: Float64MultiArray) -> None:
-        moment = Moment.from_row(self._task, message.data)
+        moment = TrialState.from_row(self._task, message.data)
         if moment.over and moment.trial == self._trials:
             self.set_status("done", trial=moment.trial, done=True)
         elif moment.over and not self.signals:

@@ -11,11 +11,10 @@ import numpy as np
 
 from arm_learning.arm.kinematics import BatchKinematics
 from arm_learning.arm.model import Arm
-from arm_learning.experiments.ballistic.scenario import BallisticSettings
+from arm_learning.experiments.ballistic.settings import BallisticSettings
 from arm_learning.learners.checks import finite
-from arm_learning.learners.saving import intact
 from arm_learning.settings import InputError, format_value
-from arm_learning.storage import SavedModel, load_model, save_model
+from arm_learning.storage import SavedModel, intact, load_model, save_model
 
 KIND = "ballistic_map"
 KEPT_SETTINGS = ("published", "lattice", "region", "start")  # a loaded map fixes these
@@ -23,6 +22,8 @@ KEPT_SETTINGS = ("published", "lattice", "region", "start")  # a loaded map fixe
 
 @dataclasses.dataclass(frozen=True)
 class SavedMap:
+    """A learned map, with the settings and counts that a later run needs to go on from it."""
+
     settings: BallisticSettings  # with all of KEPT_SETTINGS filled in
     places: np.ndarray
     matrices: np.ndarray
@@ -36,6 +37,7 @@ def _geometry(arm: Arm) -> np.ndarray:
 
 
 def save_map(file: Path, saved: SavedMap, arm: Arm) -> None:
+    """Write the map to `file`, with the geometry of the arm that it was learned on."""
     arrays = {"places": saved.places, "matrices": saved.matrices, "geometry": _geometry(arm)}
     kept = {name: getattr(saved.settings, name) for name in KEPT_SETTINGS}
     counts = {"trials": saved.trials, "annealing": saved.annealing}
@@ -43,6 +45,11 @@ def save_map(file: Path, saved: SavedMap, arm: Arm) -> None:
 
 
 def load_map(settings: BallisticSettings, arm: Arm) -> SavedMap:
+    """Read the map that `settings.load` names.
+
+    Raises `InputError` if it is damaged, is for an arm of another geometry, or contradicts one of
+    the `KEPT_SETTINGS` that the user gave.
+    """
     model, ours, size = load_model(settings.load, KIND), _geometry(arm), arm.n_joints
     with intact(settings.load):
         theirs, trained_on = model.arrays["geometry"], model.metadata["arm"]

@@ -4,22 +4,26 @@ from pathlib import Path
 
 from arm_learning.experiments.octopus.planner import make_planner
 from arm_learning.experiments.octopus.record import OctopusRecord
-from arm_learning.experiments.octopus.scenario import OctopusRunSettings
+from arm_learning.experiments.octopus.settings import OctopusRunSettings
 from arm_learning.experiments.octopus.world import TargetPlacer, World
 from arm_learning.settings import InputError
 
 
 class OctopusLoop:
+    """The target placer, the simulator, the planner and the monitor's record, taking turns."""
+
     def __init__(self, settings: OctopusRunSettings, folder: Path):
         self.planner, self.record = make_planner(settings), OctopusRecord(settings)
         self.world = World(self.planner.task, settings.seed)
         self._placer, self._folder = TargetPlacer(self.planner.task, settings.seed), folder
 
     def trial(self) -> None:
-        self.record.add(moment := self.world.begin(self._placer.next()))
-        while (inputs := self.planner.answer(moment)) is not None:
-            (moment,) = self.world.hold(inputs)
-            self.record.add(moment)
+        """Run one trial to its hit or time-out, and save the model if a snapshot is due."""
+        state = self.world.begin(self._placer.next())
+        self.record.add(state)
+        while (inputs := self.planner.answer(state)) is not None:
+            (state,) = self.world.hold(inputs)
+            self.record.add(state)
         self.planner.save(self._folder, only_if_due=True)
 
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from arm_learning import storage
-from arm_learning.experiments.octopus.scenario import RECENT, OctopusRunSettings
-from arm_learning.experiments.octopus.world import Moment, make_octopus_task
+from arm_learning.experiments.octopus.settings import RECENT, OctopusRunSettings
+from arm_learning.experiments.octopus.world import TrialState, make_octopus_task
 from arm_learning.experiments.trace import running_mean
 from arm_learning.experiments.training.scoring import (
     Score,
@@ -29,31 +29,39 @@ CURVE_WINDOW = 20  # [trials]
 
 
 class Trial(NamedTuple):
+    """The outcome of one finished trial."""
+
     total_reward: float
     steps: int
     hit: bool
 
 
 class OctopusRecord:
+    """Every trial's outcome, and the states of the last few for the report's film."""
+
     def __init__(self, settings: OctopusRunSettings):
         self._settings = settings
         self.task_name, self.task = make_octopus_task(settings)
         self.trials: list[Trial] = []
-        self._open: list[Moment] = []
-        self._latest: collections.deque[list[Moment]] = collections.deque(maxlen=FILMED_TRIALS)
+        self._open: list[TrialState] = []
+        self._latest: collections.deque[list[TrialState]] = collections.deque(maxlen=FILMED_TRIALS)
 
-    def add(self, moment: Moment) -> None:
-        self._open = [*self._open, moment] if moment.step else [moment]
-        if moment.over:
-            self.trials.append(Trial(sum(m.reward for m in self._open), moment.step, moment.hit))
+    def add(self, state: TrialState) -> None:
+        """Note a trial's first state, or that after a decision, but not a frame for display."""
+        self._open = [*self._open, state] if state.step else [state]
+        if state.over:
+            total = sum(each.reward for each in self._open)
+            self.trials.append(Trial(total, state.step, state.hit))
             self._latest.append(self._open)
 
     @property
     def recent(self) -> Score | None:
+        """The score of the last `RECENT` trials; None before the first has ended."""
         return Score.of(self.trials[-RECENT:]) if self.trials else None
 
     @property
     def goal_met(self) -> bool:
+        """Whether the recent success rate reaches `goal_success`; true if that is unset."""
         goal, recent = self._settings.goal_success, self.recent
         return goal is None or (recent is not None and recent.meets(None, goal))
 
@@ -97,14 +105,15 @@ class OctopusRecord:
             add_film(report, frames, 1 / FRAME_PERIOD, "the last trials", watch)
         return report.write(folder)
 
-    def _film(self, trial: list[Moment]) -> Iterator[np.ndarray]:
-        observations = np.array([moment.observation for moment in trial])
-        return self.task.film(observations, np.array([m.inputs for m in trial[1:]]))
+    def _film(self, trial: list[TrialState]) -> Iterator[np.ndarray]:
+        observations = np.array([state.observation for state in trial])
+        return self.task.film(observations, np.array([state.inputs for state in trial[1:]]))
 
     def _curves(self, scores: dict[str, Score]) -> "Figure":
         from arm_learning.experiments.report import new_figure
 
-        figure, (_, steps, hits) = new_figure(), np.array(self.trials).T
+        figure = new_figure()
+        _, steps, hits = np.array(self.trials).T
         numbers = np.arange(1, len(hits) + 1)
         left, right = figure.subplots(1, 2)
         for axes, values, label in ((left, 100 * hits, "success [%]"), (right, steps, "steps")):

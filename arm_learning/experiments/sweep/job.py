@@ -1,6 +1,7 @@
 """One run of a sweep, as a worker does it. The worker may be on another machine."""
 
 import contextlib
+import dataclasses
 import os
 import tempfile
 import threading
@@ -10,6 +11,7 @@ from typing import NamedTuple
 
 from arm_learning.experiments.scenario import SCENARIOS, find_scenario
 from arm_learning.experiments.sweep.grid import Point
+from arm_learning.experiments.training.run import train
 from arm_learning.settings import InputError, one_line
 from arm_learning.storage import write_settings
 
@@ -19,14 +21,41 @@ LOG_FILE = "log.txt"
 _ONE_AT_A_TIME = threading.Lock()
 
 
+@dataclasses.dataclass
+class Run:
+    """A point of the grid as the sweep tracks it: its folder, and its error if it failed."""
+
+    point: Point
+    folder: Path
+    error: str = ""
+    bad_input: bool = False
+
+    @property
+    def done(self) -> bool:
+        """Whether its folder holds a finished run, from this sweep or an earlier one."""
+        return (self.folder / "summary.json").exists()
+
+    @property
+    def status(self) -> str:
+        """Its state, as runs.csv gives it."""
+        if self.done:
+            return "done"
+        return "failed" if self.error else "not run"
+
+
 class Result(NamedTuple):
+    """What a worker sends back: the run's files by relative path, and its error if it failed."""
+
     files: dict[str, bytes]  # the run folder; workers need share no disk with the sweep
     error: str = ""
     bad_input: bool = False
 
 
 def perform(point: Point, home: Path, scratch: Path) -> Result:
-    """`home` is where the user's relative paths start. A failure is a result too."""
+    """Do one run in a temporary folder under `scratch`. A failure is returned, not raised.
+
+    `home` is where the user's relative paths start.
+    """
     with (
         _ONE_AT_A_TIME,
         tempfile.TemporaryDirectory(dir=scratch if os.access(scratch, os.W_OK) else None) as made,
@@ -66,6 +95,4 @@ def _run(point: Point, folder: Path) -> None:
         scenario.lay_out(settings)  # which refuses what `run` would
         scenario.simulate(settings, folder)
     else:
-        from arm_learning.experiments.training.run import train
-
         train(point.task, point.values | {"out": str(folder)})

@@ -6,19 +6,24 @@ import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
-from arm_learning.experiments.sweep.bands import CONFIDENCE, Band, band, curve_band
-from arm_learning.experiments.sweep.measures import Measure, measure, read_summary
+from arm_learning.experiments.sweep.job import Run
+from arm_learning.experiments.sweep.measures import (
+    CONFIDENCE,
+    Band,
+    Measure,
+    band,
+    curve_band,
+    measure,
+    read_summary,
+)
 from arm_learning.settings import one_line
 from arm_learning.storage import write_text
-
-if TYPE_CHECKING:
-    from arm_learning.experiments.sweep.run import Run
 
 CURVES_SHOWN = 10  # as many as there are colours
 _FORMULA = re.compile(r"\s*[=+@-]")
@@ -32,7 +37,8 @@ class Group(NamedTuple):
     result: Band
 
 
-def write_comparison(folder: Path, task: str, runs: list["Run"]) -> None:
+def write_comparison(folder: Path, task: str, runs: list[Run]) -> None:
+    """Write runs.csv and report.html. A run that cannot be read gets an `error`."""
     measures = {}
     for run in (each for each in runs if each.done):
         try:
@@ -44,13 +50,15 @@ def write_comparison(folder: Path, task: str, runs: list["Run"]) -> None:
     report.paragraph(f"{len(measures)} of {len(runs)} runs are compared. runs.csv lists each one.")
     if groups:
         first = groups[0].measures[0]
-        report.paragraph(
-            f"Runs that differ only in their seed count as one setting. Lines are "
-            f"{'geometric ' * first.is_error}means over seeds; bands are {CONFIDENCE:.0%} "
-            "confidence intervals of those means (Student's t), and need two seeds or more."
-            + f" The best {CURVES_SHOWN} settings are drawn."
-            * (len(groups) > CURVES_SHOWN)
+        means = "geometric means" if first.is_error else "means"
+        text = (
+            f"Runs that differ only in their seed count as one setting. Lines are {means} over "
+            f"seeds; bands are {CONFIDENCE:.0%} confidence intervals of those means (Student's t), "
+            "and need two seeds or more."
         )
+        if len(groups) > CURVES_SHOWN:
+            text += f" The best {CURVES_SHOWN} settings are drawn."
+        report.paragraph(text)
         report.figure(_curves(groups[:CURVES_SHOWN]), "The learning curve of each setting")
         header = ["Setting, best first", "Runs", first.name, f"{CONFIDENCE:.0%} interval"]
         report.table(header, map(_result_row, groups))
@@ -60,7 +68,7 @@ def write_comparison(folder: Path, task: str, runs: list["Run"]) -> None:
     report.write(folder)
 
 
-def _groups(runs: list["Run"], measures: Mapping[Path, Measure]) -> list[Group]:
+def _groups(runs: list[Run], measures: Mapping[Path, Measure]) -> list[Group]:
     found: dict[str, list[Measure]] = {}
     for run in runs:
         if run.folder in measures:
@@ -97,7 +105,7 @@ def _curves(groups: list[Group]) -> Figure:
     return figure
 
 
-def _listing(runs: list["Run"], measures: Mapping[Path, Measure]) -> str:
+def _listing(runs: list[Run], measures: Mapping[Path, Measure]) -> str:
     rows = []
     for run in runs:
         row: dict[str, Any] = {"folder": run.folder.name, "status": run.status, **run.point.varied}

@@ -1,4 +1,4 @@
-"""A sweep at work in its folder."""
+"""`sweep`: hand the grid's runs to workers, and collect their folders."""
 
 import concurrent.futures
 import contextlib
@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from arm_learning.experiments.sweep.grid import Point, make_grid
-from arm_learning.experiments.sweep.job import LOG_FILE, Result, perform
+from arm_learning.experiments.sweep.job import LOG_FILE, Result, Run, perform
 from arm_learning.experiments.sweep.settings import SweepSettings
 from arm_learning.experiments.sweep.workers import start_workers
 from arm_learning.progress import Progress
@@ -25,31 +25,19 @@ SCRATCH = ".partial"  # in the sweep's folder: runs under way
 HEADING = "# Written by arm_learning sweep.\n"
 
 
-@dataclasses.dataclass
-class Run:
-    point: Point
-    folder: Path
-    error: str = ""
-    bad_input: bool = False
-
-    @property
-    def done(self) -> bool:
-        return (self.folder / "summary.json").exists()
-
-    @property
-    def status(self) -> str:
-        return "done" if self.done else "failed" if self.error else "not run"
-
-
 @dataclasses.dataclass(frozen=True)
 class Outcome:
+    """The sweep's folder, and every run of its grid: done, failed or not run."""
+
     folder: Path
     runs: list[Run]
 
 
 def sweep(task: str, values: Mapping[str, Any]) -> Outcome:
-    """Do each run of the grid that `out` does not hold yet, and compare them all. Ctrl-C ends it
-    early, with a report on what is done."""
+    """Do each run of the grid that `out` does not hold yet, and compare them all.
+
+    Ctrl-C ends it early, with a report on what is done.
+    """
     own = declarations(SweepSettings)
     settings = SweepSettings.from_values({k: v for k, v in values.items() if k in own})
     swept = {name: value for name, value in values.items() if name not in own}
@@ -71,7 +59,7 @@ def sweep(task: str, values: Mapping[str, Any]) -> Outcome:
                 progress.say("stopped")
         shutil.rmtree(folder / SCRATCH, ignore_errors=True)
         progress.update(len(runs), "writing the report")
-        from arm_learning.experiments.sweep.report import write_comparison
+        from arm_learning.experiments.sweep.report import write_comparison  # Matplotlib is slow
 
         write_comparison(folder, task, runs)
     return Outcome(folder, runs)
@@ -109,7 +97,8 @@ def _do_runs(
             _keep(run, _result_of(future), scratch)
             if run.error and run.error not in errors:
                 progress.say(f"{run.point.name} failed: {run.error}")
-            errors += [run.error] * bool(run.error)
+            if run.error:
+                errors.append(run.error)
         ended = len(runs) - len(waiting)
         progress.update(ended, f"{ended} of {len(runs)} runs, {len(errors)} failed")
 

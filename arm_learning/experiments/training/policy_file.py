@@ -4,7 +4,6 @@ The metadata has "task" (name, settings, spaces and what it read from files) and
 plain values), whose arrays are under "policy.". Reading one imports no module that the file names.
 """
 
-import pkgutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,11 +12,10 @@ import numpy as np
 
 from arm_learning.learners.checks import finite
 from arm_learning.learners.learner import Policy
-from arm_learning.learners.methods import POLICIES
-from arm_learning.learners.saving import intact, nested, part
+from arm_learning.learners.methods import POLICIES, policy_type
 from arm_learning.learners.task import Continuous, Discrete, Task
 from arm_learning.settings import InputError
-from arm_learning.storage import SavedModel, load_model
+from arm_learning.storage import SavedModel, intact, load_model, nested, part
 from arm_learning.tasks.registry import TASKS, make_task, task_type
 
 KIND = "policy"
@@ -30,10 +28,8 @@ class _Spaces(Task):
 
     def __init__(self, description: Mapping[str, Any]):
         super().__init__()
-        self.observation_size, actions = (
-            int(description["observation_size"]),
-            description["actions"],
-        )
+        self.observation_size = int(description["observation_size"])
+        actions = description["actions"]
         if "count" in actions:
             self.actions = Discrete(int(actions["count"]))
         else:
@@ -44,6 +40,7 @@ class _Spaces(Task):
 
 
 def saved_policy(policy: Policy, task_name: str) -> SavedModel:
+    """The contents of a model file for `policy`, trained on the task with this id."""
     arrays, values = policy.saved()
     task = {
         "name": task_name,
@@ -62,7 +59,11 @@ def restored_policy(saved: SavedModel, path: str | Path, task: Task | None = Non
     with intact(path):
         own, kind = saved.metadata["task"], saved.metadata["policy"]["kind"]
         ours, name = own["registered"], own["name"]
-        unknown = kind if kind not in POLICIES else name if ours and name not in TASKS else None
+        unknown = None
+        if kind not in POLICIES:
+            unknown = kind
+        elif ours and name not in TASKS:
+            unknown = name
     if unknown:
         raise InputError(f"{path} needs {unknown!r}, which this release of arm_learning lacks")
     if task is None and ours:
@@ -77,7 +78,7 @@ def restored_policy(saved: SavedModel, path: str | Path, task: Task | None = Non
         for label, array in arrays.items():
             finite(label, array)
         values = saved.metadata["policy"]["values"]
-        policy: Policy = pkgutil.resolve_name(POLICIES[kind]).restored(task, arrays, values)
+        policy = policy_type(kind).restored(task, arrays, values)
         finite("its action", policy.actions(task.start(1, np.random.default_rng(0))))
     return policy
 
@@ -99,4 +100,5 @@ def _shapes(task: Task) -> str:
 
 
 def load_policy(path: str | Path) -> Policy:
+    """Read the policy of a run folder or a model file, with the task that it acts on."""
     return restored_policy(load_model(path, KIND), path)

@@ -1,4 +1,4 @@
-"""The compiled loop: take arms a block of lanes at a time, step them, and watch for contact."""
+"""The compiled loop: load arms into SIMD lanes a block at a time, step them, test for contact."""
 
 import math
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from arm_learning.learners.compiling import cached
-from arm_learning.simulation.octopus.body import ACTIVE_MODULUS, PASSIVE_MODULUS
-from arm_learning.simulation.octopus.contact import (
+from arm_learning.simulation.octopus.body import (
+    ACTIVE_MODULUS,
     CARRIED,
     CONTACT_PERIOD,
     FOOD_DRAG,
     FOOD_MASS,
+    PASSIVE_MODULUS,
     VX,
     VY,
     Contact,
@@ -23,7 +24,7 @@ from arm_learning.simulation.octopus.lanes import dot, greater, load, store
 
 
 @cached(nogil=True, **COMPILE_OPTIONS)
-def run(
+def advance_arms(
     states: np.ndarray,
     targets: np.ndarray,
     inputs: np.ndarray,
@@ -34,7 +35,11 @@ def run(
     periods: int,
     steps_per_period: int,
 ) -> None:
-    """Advance `states` and `targets` in place. An arm stops at its hit, whose time is noted."""
+    """Advance `states` and `targets` in place, by `periods` contact periods.
+
+    An arm stops at its hit, whose time [s] replaces the NaN in `hit_times`. `work` is scratch
+    space: the pair records, and one outside record.
+    """
     arm, outside = work[0], work[1][0]
     lanes, dt = len(outside.nearness), CONTACT_PERIOD / steps_per_period
     for first in range(0, len(states), lanes):
@@ -65,6 +70,7 @@ def run(
 def _fill(
     arm: Any, outside: Any, lane: int, state: Any, target: Any, inputs: Any, body: Any, dt: float
 ) -> None:
+    """Load one arm's state and inputs into `lane` of the work records."""
     segments, half = len(arm) - 1, len(state) // 2
     for i in range(len(arm)):
         pair = arm[i]
@@ -88,6 +94,7 @@ def _fill(
 
 @inlined
 def _read(arm: Any, lane: int, state: Any) -> None:
+    """Copy the arm in `lane` back into its state vector."""
     half = len(state) // 2
     for i in range(len(arm)):
         pair = arm[i]
@@ -107,6 +114,7 @@ def _load_tip(tip: Any, outside: Any, lane: int, mass: float, carried: float) ->
 
 @inlined
 def _drift(target: Any, outside: Any, lane: int, contact: Contact) -> None:
+    """Move the target for one contact period, reflecting it off the edges of the ring."""
     x, y = target[X] + target[VX] * CONTACT_PERIOD, target[Y] + target[VY] * CONTACT_PERIOD
     square, outward = x * x + y * y, x * target[VX] + y * target[VY]
     if (square > contact.outer**2 and outward > 0) or (square < contact.inner**2 and outward < 0):
@@ -129,6 +137,7 @@ def _sense(arm: Any, outside: Any, contact: Contact) -> None:
 
 @inlined
 def _hit(arm: Any, outside: Any, lane: int, target: Any, body: Any, contact: Contact) -> bool:
+    """Whether the arm in `lane` has reached its goal. Food that it touches sticks to the tip."""
     touching = -outside.nearness[lane] < contact.radius**2
     if not contact.sticky:
         return touching
