@@ -1,6 +1,7 @@
 """Telling contact from a payload, by the force that the arm's dynamics do not explain."""
 
 import enum
+import itertools
 import math
 from typing import NamedTuple
 
@@ -14,12 +15,15 @@ from arm_learning.control.observer import DynamicsObserver, Residual
 
 FORCE_SHARE = 0.3  # the default max_force, as a share of the arm's strength
 NOTICEABLE = 0.2  # share of max_force from which a force is not put down to the model
+FAINT = 0.04  # share of max_force below which a force has no direction to go by
+BACK_OFF = 0.01  # share of the arm's reach; a tool left resting on an obstacle goes on pressing
 ASIDE = 0.35  # share of a payload's force that may point another way than its weight
 STEADY = 0.2  # share by which a payload's apparent mass may vary
 STEADY_SAMPLES = 4
 LIFT = 0.005  # share of the arm's reach that a payload must rise or sink with a steady weight
 FREE_TRAVEL = 0.06  # share of the reach: what gives way so far along its force is no obstacle
 TRIAL = 0.5  # [s] for a weight above max_force to show that it is a payload
+STRADDLING = 2  # samples after a jolt whose windows may hold both the old payload and the new
 HISTORY = 100  # samples
 
 
@@ -59,35 +63,61 @@ class ContactDetector:
         self._onset: np.ndarray | None = None  # where the tool was when the force appeared
         self._weighings: list[_Weighing] = []
         self._heavy_since = math.inf  # [s]
-        self._payload_in_doubt = False
+        self._in_doubt_for = 0  # samples
+        self._undisturbed = self.observer.belief  # from before the last jolt or force
         self.touch, self.force = Touch.FREE, np.zeros(3)  # [N] in the base frame
 
     @property
     def payload_is_known(self) -> bool:
         """False from a sign that the payload has changed, until the observer weighs it anew."""
-        return self.touch is Touch.FREE and not self._payload_in_doubt
+        return self.touch is Touch.FREE and self._in_doubt_for < STRADDLING
+
+    @property
+    def is_pushed(self) -> bool:
+        """Whether a force acts that cannot be a payload's."""
+        return self.touch in (Touch.PUSH, Touch.CONTACT)
+
+    def way_out(self, position: np.ndarray) -> np.ndarray:
+        """The change of the joints [rad] that takes the tool a little way along the force."""
+        size = float(np.linalg.norm(self.force))
+        if size < FAINT * self.max_force:
+            return np.zeros(len(position))
+        jacobian = self._arm.tip_jacobian(position)
+        damped = jacobian.dot(jacobian.T) + (0.05 * self._reach) ** 2 * np.eye(3)
+        return np.linalg.solve(damped, BACK_OFF * self._reach * self.force / size).dot(jacobian)
 
     def doubt_payload(self) -> None:
         """The arm has been jolted."""
-        self._payload_in_doubt = True
+        self._in_doubt_for = STRADDLING
+
+    def forget_impact(self) -> None:
+        """What has jolted the arm was no payload."""
+        self.observer.belief, self._in_doubt_for = self._undisturbed, 0
 
     def go_back_to(self, belief: Belief | None) -> None:
         """The latest samples were not of our torque. None stands for the observer's prior."""
-        self.observer.belief = belief or self.observer.prior
+        self.observer.belief = self._undisturbed = belief or self.observer.prior
         self._start_afresh()
 
-    def update(self, sample: Sample) -> Touch:
+    def update(self, sample: Sample, may_learn: bool) -> Touch:
         """Judge one sample, and let the observer learn from it if nothing touched the arm."""
         residual = self.observer.compare(sample)
         self.force = residual.force
-        certain = math.hypot(*residual.force.tolist()) - residual.force_std  # [N] at least
-        if certain < NOTICEABLE * self.max_force:
+        size = math.hypot(*residual.force.tolist())
+        certain = size - residual.force_std  # [N] at least
+        # An impact leaves the force uncertain, and must not pass for a new payload.
+        if (size if self._in_doubt_for else certain) >= NOTICEABLE * self.max_force:
+            self.touch = self._judge(sample, residual, certain)
+        elif may_learn:
             self._start_afresh()
-            if self._payload_in_doubt:
-                return self._reweigh()
+            if self._in_doubt_for:
+                self._in_doubt_for -= 1
+                self.observer.expect_new_payload()
+            else:
+                self._undisturbed = self.observer.belief
             self.observer.absorb(residual)
         else:
-            self.touch = self._judge(sample, residual, certain)
+            self._start_afresh()
         return self.touch
 
     def _judge(self, sample: Sample, residual: Residual, certain: float) -> Touch:
@@ -101,6 +131,7 @@ class ContactDetector:
             if self._is_carried(_Weighing(mass, tool.dot(self._gravity) / -GRAVITY)):
                 return self._reweigh()
             return Touch.CONTACT if sample.time - self._heavy_since > TRIAL else Touch.WEIGHT
+        self._weighings = []
         if is_heavy:
             return Touch.CONTACT
         along = (tool - self._onset).dot(residual.force) / np.linalg.norm(residual.force)
@@ -121,16 +152,16 @@ class ContactDetector:
 
     def _is_carried(self, latest: _Weighing) -> bool:
         self._weighings = [*self._weighings[-HISTORY:], latest]
-        heights = [
-            each.height
-            for each in self._weighings
-            if abs(each.mass - latest.mass) < STEADY * abs(latest.mass)
-        ]
+        steady = itertools.takewhile(
+            lambda each: abs(each.mass - latest.mass) < STEADY * abs(latest.mass),
+            reversed(self._weighings),
+        )
+        heights = [each.height for each in steady]
         return len(heights) >= STEADY_SAMPLES and max(heights) - min(heights) > LIFT * self._reach
 
     def _reweigh(self) -> Touch:
         self.observer.expect_new_payload()
-        self._payload_in_doubt = False
+        self._in_doubt_for = 0
         self._start_afresh()
         return self.touch
 

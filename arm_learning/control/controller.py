@@ -10,7 +10,7 @@ import numpy as np
 from arm_learning.arm.command import ReferenceStatus
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState, Stillness
-from arm_learning.arm.trajectory import Trajectory
+from arm_learning.arm.trajectory import Trajectory, at_rest
 from arm_learning.control.authority import Authority, Mode
 from arm_learning.control.bias import Bias
 from arm_learning.control.contact import ContactDetector, Touch
@@ -29,6 +29,7 @@ QUIET = 0.25  # [s] of connecting at least, for references from before a stop to
 CONFIRM_PERIOD = 0.5  # [s]: longer than a node takes to notice that its commands are ignored
 YIELD_TIME = 0.3  # [s] for which the reference follows an arm that has met something
 LONGEST_YIELD = 0.5  # of max_following_error: how far it follows, so that a load cannot sink it
+BACK_OFF_TIME = 0.4  # [s]
 MOUNT_HINT = "; if the arm is on a wall or a ceiling, set gravity_direction"
 
 
@@ -77,6 +78,7 @@ class Controller(abc.ABC):
         self._blindness = ""  # why the latest states are no data
         self._beliefs: list[Belief] = []  # the observer's, at the last two confirmations
         self._yield_for, self._yield_from = 0.0, self.error  # [s] left; [rad] where it began
+        self._way_out, self._gives_way_until = self.error, -math.inf  # [rad], [s]
         self._in_contact = self._has_moved = self._braked_blind = False
 
     @property
@@ -103,6 +105,10 @@ class Controller(abc.ABC):
     def is_touched(self) -> bool:
         """Whether a force acts on the arm that is not known to be a payload's."""
         return self.contact is not None and self.contact.touch is not Touch.FREE
+
+    @property
+    def _is_giving_way(self) -> bool:
+        return self.reference.time < self._gives_way_until <= self.reference.time + 1.0
 
     def require_active(self) -> None:
         """Raises Stopped if the arm waits for `resume`."""
@@ -147,7 +153,10 @@ class Controller(abc.ABC):
         period = self.reference.period
         self._stillness.update(step.state)
         self._has_moved |= self.reference.moving
-        self._yield_for = max(self._yield_for - period, 0.0)
+        if self._yield_for:
+            self._yield_for = max(self._yield_for - period, 0.0)
+            if not self._yield_for:
+                self._back_off()
         sample, is_ours = None, self.heard and self.holds_the_arm
         if is_ours:
             step = self._adapt(step)
@@ -158,7 +167,7 @@ class Controller(abc.ABC):
             is_ready = self._link_is_checked and is_ours and not self._yield_for
             if is_ready and self._connecting_for >= QUIET and self.is_resting:
                 self.authority.activate()
-        is_pushed = self.contact is not None and self.contact.touch is Touch.PUSH
+        is_pushed = self.contact is not None and self.contact.is_pushed
         on_time = self.reference.clock.rate == 1.0
         may_learn = self.mode is Mode.ACTIVE and is_ours and on_time and not is_pushed
         self.learning.learn(step, sample, may_learn)
@@ -220,7 +229,7 @@ class Controller(abc.ABC):
         """Stop an arm that has met something, or that has been left behind."""
         reference, contact = self.reference, self.contact
         if sample is not None and contact is not None and self.feedback.known:
-            touch = contact.update(sample)
+            touch = contact.update(sample, may_learn=not self._is_giving_way)
             if touch is Touch.CONTACT and not self._in_contact:
                 self._give_way(f"contact: {math.hypot(*contact.force):.0f} N, beyond max_force")
             # Once for each contact, or a load that is too heavy would sink the arm bit by bit.
@@ -249,6 +258,17 @@ class Controller(abc.ABC):
         may_be_mounted = self.contact is not None and not self._has_moved
         self.authority.stop(reason + MOUNT_HINT * may_be_mounted)
         self._yield_for, self._yield_from = YIELD_TIME, self.state.position
+        self._gives_way_until = self.reference.time + YIELD_TIME + BACK_OFF_TIME
+        if self.contact is not None:
+            self.contact.forget_impact()
+            self._way_out = self.contact.way_out(self.state.position)
+
+    def _back_off(self) -> None:
+        arm, reference = self._arm, self.reference
+        here = reference.at(reference.time)[0]
+        lower, upper = np.minimum(arm.lower, here), np.maximum(arm.upper, here)
+        knots = np.array([at_rest(here), at_rest(np.clip(here + self._way_out, lower, upper))])
+        reference.replace(Trajectory(reference.time, np.array([0.0, BACK_OFF_TIME]), knots))
 
     def _yield_position(self, state: ArmState) -> np.ndarray:
         """Where the reference rests while the arm yields [rad]."""

@@ -14,8 +14,12 @@ EVERY = 0.02  # [s] between comparisons
 GOOD_FIT = 0.15  # share of a joint's response that its torque may leave unexplained
 BEST_FIT = 0.01  # shares below this are all alike, so that one noiseless joint does not decide
 DECISIVE = 3.0  # how much better, in log misfit summed over joints, another delay must fit
-GAINS = (0.1, 2.0)  # response / torque: beyond these, something else is moving the joint
+GAINS = (0.5, 2.0)  # response / torque: beyond these, something else is moving the joint
+TWO_SIDED = 0.3  # of its peak: a response must swing both ways, as friction delays any mere rise
+MINOR = 0.03  # of the largest response in energy: less may be only the other joints' coupling
+RINGING = 0.7  # [rad] of phase that a delay must cost the response, to be what makes it swing
 RECOVERY = 0.1  # share by which one comparison may shorten the delay; friction feigns a short one
+AGE_RISE, AGE_FALL = 0.1, 0.02  # share of a change of age that one state brings in
 CAPACITY = 1024  # steps: LONGEST + WINDOW + 2 SMOOTHING at 2 kHz, and as much again
 
 
@@ -31,6 +35,7 @@ class DelayMeter:
     def __init__(self, arm: Arm):
         self._arm = arm
         self._rows = np.zeros((CAPACITY, 2, arm.n_joints))  # sent, and what explains its effect
+        self._inertia = arm.mass_matrix(arm.home).diagonal().copy()
         self._count = 0
         self._previous: ArmState | None = None
         self._due = 0  # steps until the next comparison
@@ -44,7 +49,8 @@ class DelayMeter:
     def hear_age(self, age: float) -> None:
         """A state has arrived this long [s] after its stamp."""
         if 0.0 <= age < LONGEST:
-            self._age += (0.02 if self._age else 1.0) * (age - self._age)
+            share = AGE_RISE if age > self._age else AGE_FALL
+            self._age += (share if self._age else 1.0) * (age - self._age)
 
     def restart(self) -> None:
         """The steps so far say nothing about the next."""
@@ -54,15 +60,15 @@ class DelayMeter:
         """The torque that went out `delay` [s] before the last one that was added [N m]."""
         return self._rows[max(self._count - 1 - round(delay / period), 0), 0].copy()
 
-    def add(self, state: ArmState, sent: np.ndarray, rotors: np.ndarray, period: float) -> None:
-        """Take in one step. `rotors` [kg m^2] is the inertia that the description lacks."""
+    def add(self, state: ArmState, sent: np.ndarray, more_inertia: np.ndarray, period: float) -> None:
+        """Take in one step. `more_inertia` [kg m^2] is what the description lacks."""
         previous, self._previous = self._previous, state
         if previous is None or not 0.0 < state.time - previous.time < 5 * period:
             self._rows[0, 0], self._count = sent, 1
             return
         acceleration = (state.velocity - previous.velocity) / (state.time - previous.time)
         needed = self._arm.inverse_dynamics(previous.position, previous.velocity, acceleration)
-        self._rows[self._count - 1, 1] = needed + rotors * acceleration
+        self._rows[self._count - 1, 1] = needed + more_inertia * acceleration
         if self._count == CAPACITY:
             self._count = CAPACITY * 3 // 4
             self._rows[: self._count] = self._rows[-self._count :]
@@ -89,9 +95,16 @@ class DelayMeter:
         sent = sliding_window_view(changes[:, 0], window, axis=0)[::-1]  # (lags, n_joints, window)
         cross = np.einsum("ljk,kj->lj", sent, response)
         gain = cross / (np.einsum("ljk,ljk->lj", sent, sent) + 1e-18)
-        misfit = np.where(
-            (gain > GAINS[0]) & (gain < GAINS[1]), 1.0 - gain * cross / (power + 1e-12), 1.0
-        )
+        highest, lowest = response.max(axis=0), -response.min(axis=0)
+        swings = np.minimum(highest, lowest) > TWO_SIDED * np.maximum(highest, lowest)
+        energy = power / self._inertia
+        swings &= energy > MINOR * energy.max()
+        is_caused = swings & (gain > GAINS[0]) & (gain < GAINS[1])
+        frequency = np.sqrt((np.diff(response, axis=0) ** 2).sum(axis=0) / (power + 1e-12)) / tick
+        lag = tick * np.arange(lags)[:, None]
+        # A wrong inertia shifts a slow swing's phase too, but by little.
+        is_caused &= (lag <= self._response) | (lag * frequency > RINGING)
+        misfit = np.where(is_caused, 1.0 - gain * cross / (power + 1e-12), 1.0)
         cost = np.log(np.maximum(misfit[:, misfit.min(axis=0) < GOOD_FIT], BEST_FIT)).sum(axis=1)
         # A steady oscillation fits as well a whole cycle later, so take the first good minimum.
         best = int(np.argmax(cost < cost.min() + DECISIVE / 3))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pinocchio as pin
 
 from arm_learning.arm.model import Arm
 from arm_learning.control.settings import ControllerSettings
@@ -31,8 +30,7 @@ class Feedback:
         inertia = np.maximum(arm.mass_matrix(arm.home).diagonal(), 1e-12)
         self._modest = (0.25 * np.min(arm.max_torque / inertia)) ** 2  # [rad^2/s^4]
         self.delay = 0.0  # [s] from a state's measurement until its command acts
-        self.bodies: pin.Model = arm.model  # whose mass matrix scales the automatic gains
-        self._data = arm.model.createData()
+        self.more_inertia = np.zeros(arm.n_joints)  # [kg m^2] beyond the description's
 
     @property
     def is_automatic(self) -> bool:
@@ -52,7 +50,7 @@ class Feedback:
 
     def mass_matrix(self, position: np.ndarray) -> np.ndarray:
         """The description's, with what the arm is known to have beyond it: (n_joints, n_joints)."""
-        return pin.crba(self.bodies, self._data, position).reshape(len(position), -1)
+        return self._arm.mass_matrix(position) + np.diag(self.more_inertia)
 
     def torque(
         self, position: np.ndarray, error: np.ndarray, error_rate: np.ndarray, period: float

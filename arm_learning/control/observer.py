@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import pinocchio as pin
 
 from arm_learning.arm.model import Arm
 from arm_learning.control.learning.features import PhysicalFeatures
@@ -15,12 +14,13 @@ LINK_STD = 0.25  # of each link's mass, as a share of it
 # Of each of a joint's own terms (friction, two Stribeck terms, viscous, rotor), per N m of its limit.
 JOINT_STD = (0.05, 0.015, 0.015, 0.04, 0.01)
 DRIFT = 1e-6  # share of the prior's variance that one sample of motion adds, as friction warms up
-LEAST_NOISE = 0.001  # of a joint's torque, as a share of its limit
+LEAST_NOISE, FIRST_NOISE = 0.1, 2.0  # [rad/s^2], times a joint's inertia
 MISFIT = 0.03  # share of the torque beyond the description's that these terms get wrong
 TIMING_STD = 0.004  # [s] of the measured delay
 NOISE_MEMORY = 0.95
 OUTLIER = 4.0  # chi-square a joint beyond which a sample counts for less
 SLIDING_SPEED = 0.03  # [rad/s]; slower, friction may be anywhere within its limit
+STICTION = 1.2  # friction at rest, over that of slow sliding
 CONTACT_RADIUS = 0.06  # share of the arm's reach by which a force may miss the tool point
 CONFIDENCE = 3.0  # standard deviations by which an inertia is understated, for stable gains
 
@@ -53,10 +53,12 @@ class DynamicsObserver:
         features.by_joint(deviations)[:] = np.outer(JOINT_STD, arm.max_torque)
         self._any_payload = np.pad(features.payload_prior(), (0, features.size - 10))
         self.prior = Belief(np.zeros(features.size), np.diag(deviations**2) + self._any_payload)
-        self._least_noise = (LEAST_NOISE * arm.max_torque) ** 2
-        self._noise = 25 * self._least_noise
+        self._least_noise = (LEAST_NOISE * features.inertia) ** 2
+        self._noise = np.minimum(FIRST_NOISE * features.inertia, 0.005 * arm.max_torque) ** 2
         self._force_precision = np.eye(3) / (3 * max_force) ** 2
         self._moment_variance = (CONTACT_RADIUS * arm.levers.max() * max_force) ** 2
+        unit = np.eye(features.size)  # friction is linear in the parameters
+        self._slow_friction = np.array([features.friction(each, 3 * SLIDING_SPEED) for each in unit]).T
         self._stuck_for = np.zeros(arm.n_joints)  # samples
         self.belief = self.prior
 
@@ -78,16 +80,20 @@ class DynamicsObserver:
         if self._arm_compensates_gravity:
             beyond += arm.gravity_torque(position)
         predicted = rows.dot(self.belief.mean)
-        noise = self._noise + self._least_noise + (MISFIT * predicted) ** 2
-        noise += (TIMING_STD * sample.sent_rate) ** 2 + ~sliding * self._breakaway() ** 2
+        noise = self._noise + self._least_noise + MISFIT**2 * np.maximum(predicted**2, beyond**2)
+        noise += (TIMING_STD * sample.sent_rate) ** 2
+        # Friction holds a resting joint against anything up to its grip: only more is a force's.
+        grip, unexplained = ~sliding * self._breakaway(), beyond - predicted
+        excess = unexplained - np.clip(unexplained, -grip, grip)
         jacobian = arm.pose_jacobian(position)
-        spread = rows.dot(self.belief.covariance).dot(rows.T) + np.diag(noise)
+        spread = rows.dot(self.belief.covariance).dot(rows.T)
+        spread += np.diag(noise + np.where(excess == 0.0, grip, grip / 4) ** 2)
         spread += self._moment_variance * jacobian[3:].T.dot(jacobian[3:])
         weighted = np.linalg.solve(spread, jacobian[:3].T).T
         covariance = np.linalg.inv(weighted.dot(jacobian[:3].T) + self._force_precision)
-        force = covariance.dot(weighted.dot(predicted - beyond))
+        force = covariance.dot(weighted.dot(-excess))
         variance = force.dot(covariance).dot(force) / (force.dot(force) + 1e-12)
-        return Residual(force, abs(variance) ** 0.5, rows, beyond - predicted, noise, sliding)
+        return Residual(force, abs(variance) ** 0.5, rows, unexplained, noise + grip**2 / 3, sliding)
 
     def absorb(self, residual: Residual) -> None:
         """Condition on a sample in which nothing touched the arm."""
@@ -122,19 +128,20 @@ class DynamicsObserver:
         least = np.maximum(mean - CONFIDENCE * deviation, 0.0)
         return least, np.maximum(mean + CONFIDENCE * deviation, 0.0)
 
-    def least_payload(self) -> pin.Inertia:
-        """A point mass in the last joint's frame, with no more inertia than the payload has."""
-        mass, deviation = self.payload
-        if mass <= CONFIDENCE * deviation:
-            return pin.Inertia.Zero()
-        centre = self.belief.mean[1:4] / mass
-        return pin.Inertia(mass - CONFIDENCE * deviation, centre, np.zeros((3, 3)))
+    def more_inertia(self, position: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The least, and the most that is likely, that each joint has beyond the description's
+        inertia, from its rotor and the payload together [kg m^2]."""
+        rows = self._features.inertia_rows(position)
+        estimate = rows.dot(self.belief.mean)
+        deviation = np.sqrt(np.abs((rows.dot(self.belief.covariance) * rows).sum(axis=1)))
+        least = np.maximum(estimate - CONFIDENCE * deviation, 0.0)
+        return least, np.maximum(estimate + deviation, 0.0)
 
     def _mean_and_std(self) -> tuple[np.ndarray, np.ndarray]:
         return self.belief.mean, np.sqrt(np.abs(self.belief.covariance.diagonal()))
 
     def _breakaway(self) -> np.ndarray:
-        """The standard deviation of the friction that holds a resting joint [N m]."""
-        mean, deviation = self._mean_and_std()
-        friction = np.abs(self._features.friction(mean, 0.0)) + self._arm.friction
-        return 0.6 * np.hypot(friction, deviation[self._features.coulomb])
+        """The most friction that can hold a resting joint [N m]."""
+        variance = self._slow_friction.dot(self.belief.covariance) * self._slow_friction
+        likely = np.abs(self._slow_friction.dot(self.belief.mean) + self._arm.friction)
+        return STICTION * likely + 2 * np.sqrt(np.abs(variance.sum(axis=1)))

@@ -7,7 +7,6 @@ import numpy as np
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
 from arm_learning.control.authority import Mode
-from arm_learning.control.bias import INTEGRAL_GAIN, SETTLED, Breakaway, JoltCatcher
 from arm_learning.control.contact import ContactDetector
 from arm_learning.control.controller import Controller
 from arm_learning.control.delay import DelayMeter
@@ -18,19 +17,21 @@ from arm_learning.control.learning.samples import Step
 from arm_learning.control.reference import Reference, Stamp
 from arm_learning.control.settings import ControllerSettings, LearningSettings
 from arm_learning.control.splicing import stop_from
+from arm_learning.control.tuning import InertiaTuner
 
 PROMPT = 0.0026  # [s]: a command that acts this soon needs no predicted configuration
 RECOVERY = 15.0  # / w: the time that feedback gets to bring back a joint that a new load has swung
-TUNING_PERIOD = 0.02  # [s] between updates of the inertia in the gains
-STIFFENING = 1.5  # factor by which one update may raise a gain, so that no lag is made up at once
+INTEGRAL_GAIN = 0.2  # of M w^3; at 4/27 the loop's poles are all real, and from 2 it is unstable
+HELD_GAIN = 1.0  # the same for a joint that friction holds; more would overshoot as it breaks away
+WINDUP_SPEED = 0.7  # [rad/s] from its reference: the error of a joint that swings is no steady load
 SATURATED = 0.98  # share of the torque limit from which the integral term grows no further
 
 
 class TorqueController(Controller):
     """tau = model(q, v, a) + feedback + bias + learned, through the gate.
 
-    q is measured; v and a are the reference's. With automatic gains and `integrates`, the bias is an
-    integral term. Otherwise it only catches a jolt or frees a joint that is far behind, and fades.
+    q is measured; v and a are the reference's. With automatic gains and `integrates`, the bias is
+    an integral term. Otherwise it only catches a jolt or ends a yield, and fades in the next move.
     """
 
     longest_blindness = 0.1
@@ -49,14 +50,7 @@ class TorqueController(Controller):
         super().__init__(arm, settings, *parts, sends_torque=True)
         self._gate, self.delay_meter = TorqueGate(arm, settings), DelayMeter(arm)
         self._integrates = integrates and self.feedback.is_automatic
-        dead_band = self._following.limit / 3
-        if self._integrates:
-            dead_band = SETTLED * np.where(arm.prismatic, 0.1, 1.0)
-        self._breakaway, self._catcher = Breakaway(arm, dead_band), JoltCatcher(arm)
-        self._least_error = float(dead_band.min())
-        self._rotors = self._most_rotors = self._velocity = np.zeros(arm.n_joints)
-        self._payload_share, self._untuned_for = 0.0, 0.0
-        self.feedback.bodies = arm.model.copy()
+        self.tuner = InertiaTuner(arm, self.feedback, self.contact, self._following.limit)
         self.torque = self._gate.torque
         self._release_reason = ""
 
@@ -109,10 +103,8 @@ class TorqueController(Controller):
             self._float(state.position)
         desired = reference.at(reference.time)
         self.error, excess = desired[0] - state.position, state.velocity - desired[1]
-        wait = self.feedback.delay + reference.period / 2
-        correction = self._catcher.correction(state, excess, wait)
-        if correction is not None and self.heard and not self._yield_for:
-            self._catch(state, correction)
+        if self.heard and self.feedback.is_automatic:
+            self.tuner.catch(state, excess, self.feedback.delay + reference.period / 2)
         return self._send(state, desired, excess)
 
     def _coast(self, stamp: float) -> None:
@@ -137,63 +129,23 @@ class TorqueController(Controller):
         self.torque = self._gate.admit(torque, period)
         return Step(state, desired, self.error, self.torque, model, learned, self.torque)
 
-    def _catch(self, state: ArmState, acceleration: np.ndarray) -> None:
-        """A jolt may be a payload that has gone, so its inertia leaves the gains at once."""
-        self.contact.doubt_payload()
-        self._tune()
-        if self.feedback.is_automatic:
-            self._bias.torque = self._bias.torque + self.feedback.mass_matrix(state.position).dot(
-                acceleration
-            )
-            self._bias.offer(self.reference.time, self.learning.output.torque())
-
     def _adapt(self, step: Step) -> Step:
-        period, meter = self.reference.period, self.delay_meter
-        meter.add(step.state, step.sent, self._rotors, period)
-        self.feedback.delay = meter.delay
-        self._untuned_for += period
-        if self._untuned_for >= TUNING_PERIOD:
-            self._tune()
-        if self.feedback.is_automatic and not self._yield_for:
-            self._integrate(step, period)
+        period, meter, feedback = self.reference.period, self.delay_meter, self.feedback
+        meter.add(step.state, step.sent, self.tuner.observed, period)
+        feedback.delay = meter.delay
+        if feedback.is_automatic:
+            bandwidth = feedback.automatic_bandwidth(period)
+            mass = feedback.mass_matrix(step.state.position)
+            held = self.tuner.update(step, mass.diagonal(), bandwidth, period)
+            if self._integrates and not self._yield_for:
+                is_calm = np.abs(step.state.velocity - step.desired[1]) < WINDUP_SPEED
+                pull = bandwidth**3 * step.error * is_calm
+                rate = mass.dot(INTEGRAL_GAIN * pull) + HELD_GAIN * held * mass.diagonal() * pull
+                has_room = step.sent * np.sign(rate) < SATURATED * self._arm.max_torque
+                self._bias.torque = self._bias.torque + period * rate * has_room
         if not self._integrates and self.reference.moving:
             self._bias.leak(period)
         return step._replace(acting=meter.sent_before(meter.delay, period))
-
-    def _integrate(self, step: Step, period: float) -> None:
-        """bias' = 0.2 M w^3 e, and more for a joint that friction holds."""
-        self._velocity = self._velocity + min(1.0, period / 0.01) * (
-            step.state.velocity - self._velocity
-        )
-        is_near = max(np.abs(step.error).tolist()) < self._least_error
-        if is_near and not self._integrates:
-            return
-        bandwidth = self.feedback.automatic_bandwidth(period)
-        mass = self.feedback.mass_matrix(step.state.position)
-        rate = self._integrates * INTEGRAL_GAIN * bandwidth**3 * mass.dot(step.error)
-        if not is_near:
-            inertias = mass.diagonal(), mass.diagonal() + self._most_rotors - self._rotors
-            velocities = step.desired[1], self._velocity
-            rate += self._breakaway.rate(step.error, velocities, inertias, bandwidth, period)
-        has_room = step.sent * np.sign(rate) < SATURATED * self._arm.max_torque
-        self._bias.torque = self._bias.torque + period * rate * has_room
-
-    def _tune(self) -> None:
-        """Give the automatic gains the rotors and the payload that the arm certainly has."""
-        self._untuned_for = 0.0
-        if not self.feedback.is_automatic or self.state is None:
-            return
-        described, bodies, observer = self._arm.model, self.feedback.bodies, self.contact.observer
-        least, self._most_rotors = observer.rotor_inertia()
-        inertia = self.feedback.mass_matrix(self.state.position).diagonal()
-        self._rotors = np.minimum(least, self._rotors + (STIFFENING - 1) * inertia)
-        bodies.armature = described.armature + self._rotors
-        payload = observer.least_payload()
-        is_held = payload.mass > 0 and self.contact.payload_is_known
-        self._payload_share = min(1.0, STIFFENING * self._payload_share + 0.1) * is_held
-        payload.mass *= self._payload_share
-        last = self._arm.n_joints
-        bodies.inertias[last] = described.inertias[last] + payload
 
     def _patience(self) -> float:
         return RECOVERY / self.feedback.automatic_bandwidth(self.reference.period)

@@ -91,6 +91,13 @@ class Plant:
         self.state = self._read()
         return self.state
 
+    def step_braked(self) -> ArmState:
+        """One period in which brakes hold the arm, as they do while no controller is active."""
+        self.engine.velocity[:] = 0.0
+        self._steps += 1
+        self.state = self._read()
+        return self.state
+
     def close(self) -> None:
         self.engine.close()
 

@@ -51,6 +51,15 @@ class PhysicalFeatures:
         joints = self._joint_terms(velocity, accel) * self.by_joint(parameters)
         return self._regressor(position, velocity, accel).dot(links) + self._ones.dot(joints)
 
+    def inertia_rows(self, position: np.ndarray) -> np.ndarray:
+        """(n_joints, size): times the parameters, what they add to the mass matrix's diagonal."""
+        n, rest = len(position), np.zeros(len(position))
+        bodies = [self._regressor(position, rest, unit)[j] for j, unit in enumerate(np.eye(n))]
+        rows = np.zeros((n, self.size))
+        rows[:, self._bodies] = (bodies - self._regressor(position, rest, rest)) @ self._to_links
+        rows[:, -n:] = np.eye(n)  # the rotors
+        return rows
+
     def by_joint(self, parameters: np.ndarray) -> np.ndarray:
         """A view of the joints' own coefficients, (len(JOINT_TERMS), n_joints)."""
         return parameters[self.coulomb.start : self.size].reshape(len(JOINT_TERMS), -1)
