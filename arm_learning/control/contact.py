@@ -9,7 +9,6 @@ import numpy as np
 import pinocchio as pin
 
 from arm_learning.arm.model import GRAVITY, Arm
-from arm_learning.control.learning.identification import Belief
 from arm_learning.control.learning.samples import Sample
 from arm_learning.control.observer import DynamicsObserver, Residual
 
@@ -64,7 +63,7 @@ class ContactDetector:
         self._weighings: list[_Weighing] = []
         self._heavy_since = math.inf  # [s]
         self._in_doubt_for = 0  # samples
-        self._undisturbed = self.observer.belief  # from before the last jolt or force
+        self._weighing_for = 0  # samples
         self.touch, self.force = Touch.FREE, np.zeros(3)  # [N] in the base frame
 
     @property
@@ -90,14 +89,10 @@ class ContactDetector:
         """The arm has been jolted."""
         self._in_doubt_for = STRADDLING
 
-    def forget_impact(self) -> None:
-        """What has jolted the arm was no payload."""
-        self.observer.belief, self._in_doubt_for = self._undisturbed, 0
-
-    def go_back_to(self, belief: Belief | None) -> None:
-        """The latest samples were not of our torque. None stands for the observer's prior."""
-        self.observer.belief = self._undisturbed = belief or self.observer.prior
-        self._start_afresh()
+    def forget_the_latest(self) -> None:
+        """What has lately acted on the arm was no payload."""
+        self.observer.doubt_the_latest()
+        self._in_doubt_for = self._weighing_for = 0
 
     def update(self, sample: Sample, may_learn: bool) -> Touch:
         """Judge one sample, and let the observer learn from it if nothing touched the arm."""
@@ -113,9 +108,10 @@ class ContactDetector:
             if self._in_doubt_for:
                 self._in_doubt_for -= 1
                 self.observer.expect_new_payload()
-            else:
-                self._undisturbed = self.observer.belief
             self.observer.absorb(residual)
+            if self._weighing_for:
+                self._weighing_for -= 1
+                self.observer.trust_the_latest()
         else:
             self._start_afresh()
         return self.touch
@@ -161,7 +157,8 @@ class ContactDetector:
 
     def _reweigh(self) -> Touch:
         self.observer.expect_new_payload()
-        self._in_doubt_for = 0
+        self.observer.trust_the_latest()
+        self._in_doubt_for, self._weighing_for = 0, STEADY_SAMPLES
         self._start_afresh()
         return self.touch
 

@@ -17,7 +17,6 @@ from arm_learning.control.contact import ContactDetector, Touch
 from arm_learning.control.feedback import Feedback
 from arm_learning.control.following import FollowingGuard
 from arm_learning.control.learning.feedforward import FeedForward, Servo
-from arm_learning.control.learning.identification import Belief
 from arm_learning.control.learning.samples import Sample, Sampler, Step
 from arm_learning.control.learning.supervisor import Supervisor
 from arm_learning.control.model_torque import ModelTorque
@@ -76,7 +75,6 @@ class Controller(abc.ABC):
         self._has_link, self._link_is_checked = False, True
         self._connecting_for = self._blind_for = self._unconfirmed_for = 0.0  # [s]
         self._blindness = ""  # why the latest states are no data
-        self._beliefs: list[Belief] = []  # the observer's, at the last two confirmations
         self._yield_for, self._yield_from = 0.0, self.error  # [s] left; [rad] where it began
         self._way_out, self._gives_way_until = self.error, -math.inf  # [rad], [s]
         self._in_contact = self._has_moved = self._braked_blind = False
@@ -239,16 +237,15 @@ class Controller(abc.ABC):
         problem = self._following.problem(
             reference.time, step.error, step.desired[1], self._patience()
         )
-        if problem and not self._in_contact:
-            self._give_way(problem)
+        feels_force = contact is not None and self.feedback.known
+        if problem and (self.mode is not Mode.STOPPED or not feels_force):
+            self._give_way(f"contact: {problem}" if self.is_touched else problem)
         self._unconfirmed_for += reference.period
         if self.is_touched:
             self._unconfirmed_for = 0.0
         elif self._unconfirmed_for >= CONFIRM_PERIOD:
             self._unconfirmed_for = 0.0
             self.learning.confirm()
-            if contact is not None:
-                self._beliefs = [*self._beliefs[-1:], contact.observer.belief]
 
     def _give_way(self, reason: str) -> None:
         """Stop, and cease to push toward where the arm cannot go."""
@@ -260,7 +257,7 @@ class Controller(abc.ABC):
         self._yield_for, self._yield_from = YIELD_TIME, self.state.position
         self._gives_way_until = self.reference.time + YIELD_TIME + BACK_OFF_TIME
         if self.contact is not None:
-            self.contact.forget_impact()
+            self.contact.forget_the_latest()
             self._way_out = self.contact.way_out(self.state.position)
 
     def _back_off(self) -> None:
@@ -286,8 +283,7 @@ class Controller(abc.ABC):
         if self.mode is Mode.ACTIVE:
             self.learning.undo_unconfirmed()
         if self.contact is not None:
-            self._beliefs = self._beliefs[:1]
-            self.contact.go_back_to(self._beliefs[0] if self._beliefs else None)
+            self.contact.forget_the_latest()
             self._in_contact = False
 
     def _adapt(self, step: Step) -> Step:

@@ -12,9 +12,10 @@ RESOLUTION = 0.004  # [s], or one period
 SMOOTHING = 0.012  # [s] over which the signals are averaged, against encoder noise
 EVERY = 0.02  # [s] between comparisons
 GOOD_FIT = 0.15  # share of a joint's response that its torque may leave unexplained
+FAIR_FIT = 0.4  # unless three joints fit this well, a longer delay must be found twice running
 BEST_FIT = 0.01  # shares below this are all alike, so that one noiseless joint does not decide
 DECISIVE = 3.0  # how much better, in log misfit summed over joints, another delay must fit
-GAINS = (0.5, 2.0)  # response / torque: beyond these, something else is moving the joint
+GAINS = (0.55, 2.0)  # response / torque: beyond these, something else is moving the joint
 TWO_SIDED = 0.3  # of its peak: a response must swing both ways, as friction delays any mere rise
 MINOR = 0.03  # of the largest response in energy: less may be only the other joints' coupling
 RINGING = 0.7  # [rad] of phase that a delay must cost the response, to be what makes it swing
@@ -39,7 +40,7 @@ class DelayMeter:
         self._count = 0
         self._previous: ArmState | None = None
         self._due = 0  # steps until the next comparison
-        self._age = self._response = 0.0
+        self._age = self._response = self._suspected = 0.0  # [s]
 
     @property
     def delay(self) -> float:
@@ -110,5 +111,10 @@ class DelayMeter:
         best = int(np.argmax(cost < cost.min() + DECISIVE / 3))
         while best + 1 < lags and cost[best + 1] < cost[best]:
             best += 1
-        if cost[min(round(self._response / tick), lags - 1)] - cost[best] > DECISIVE:
-            self._response = max(best * tick, (1.0 - RECOVERY) * self._response)
+        suspected, self._suspected = self._suspected, 0.0
+        if cost[min(round(self._response / tick), lags - 1)] - cost[best] <= DECISIVE:
+            return
+        found = self._suspected = best * tick
+        is_confirmed = abs(found - suspected) < 1.5 * tick or (misfit[best] < FAIR_FIT).sum() >= 3
+        if found < self._response or is_confirmed:
+            self._response = max(found, (1.0 - RECOVERY) * self._response)

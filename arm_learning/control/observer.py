@@ -13,7 +13,7 @@ from arm_learning.control.model_torque import FRICTION_SPEED
 LINK_STD = 0.25  # of each link's mass, as a share of it
 # Of each of a joint's own terms (friction, two Stribeck terms, viscous, rotor), per N m of its limit.
 JOINT_STD = (0.05, 0.015, 0.015, 0.04, 0.01)
-DRIFT = 1e-6  # share of the prior's variance that one sample of motion adds, as friction warms up
+DRIFT = 0.003  # share by which friction may change in one sample of sliding, as it warms up
 LEAST_NOISE, FIRST_NOISE = 0.1, 2.0  # [rad/s^2], times a joint's inertia
 MISFIT = 0.03  # share of the torque beyond the description's that these terms get wrong
 TIMING_STD = 0.004  # [s] of the measured delay
@@ -22,6 +22,7 @@ OUTLIER = 4.0  # chi-square a joint beyond which a sample counts for less
 SLIDING_SPEED = 0.03  # [rad/s]; slower, friction may be anywhere within its limit
 STICTION = 1.2  # friction at rest, over that of slow sliding
 CONTACT_RADIUS = 0.06  # share of the arm's reach by which a force may miss the tool point
+TRUST_SAMPLES = 20  # undisturbed ones, after which a belief is trusted: 0.4 s
 CONFIDENCE = 3.0  # standard deviations by which an inertia is understated, for stable gains
 
 
@@ -31,7 +32,7 @@ class Residual(NamedTuple):
     force: np.ndarray  # (3,) [N] on the tool, in the base frame
     force_std: float  # [N] along that force
     rows: np.ndarray  # (n_joints, parameters): the regressor
-    torque: np.ndarray  # (n_joints,) [N m]
+    beyond: np.ndarray  # (n_joints,) [N m] that the description does not explain
     noise: np.ndarray  # (n_joints,) [N^2 m^2]
     sliding: np.ndarray  # (n_joints,) bool
 
@@ -40,6 +41,9 @@ class DynamicsObserver:
     """A Kalman filter on payload, link masses, friction and rotor inertia, with a wide prior:
 
         acting torque - description(q, v, a) = features(q, v, a) @ parameters - J(q)' force
+
+    The force is measured against `trusted`, the belief of a moment ago. The present one would take
+    up a force that grows slowly, bit by bit.
 
     It is part of the feedback, like an integrator: it always runs, is never saved, and adds no
     feed-forward. It gives the gains their inertia, and tells a force from an error of the model.
@@ -52,7 +56,7 @@ class DynamicsObserver:
         deviations[features.links] = LINK_STD
         features.by_joint(deviations)[:] = np.outer(JOINT_STD, arm.max_torque)
         self._any_payload = np.pad(features.payload_prior(), (0, features.size - 10))
-        self.prior = Belief(np.zeros(features.size), np.diag(deviations**2) + self._any_payload)
+        prior = Belief(np.zeros(features.size), np.diag(deviations**2) + self._any_payload)
         self._least_noise = (LEAST_NOISE * features.inertia) ** 2
         self._noise = np.minimum(FIRST_NOISE * features.inertia, 0.005 * arm.max_torque) ** 2
         self._force_precision = np.eye(3) / (3 * max_force) ** 2
@@ -60,12 +64,14 @@ class DynamicsObserver:
         unit = np.eye(features.size)  # friction is linear in the parameters
         self._slow_friction = np.array([features.friction(each, 3 * SLIDING_SPEED) for each in unit]).T
         self._stuck_for = np.zeros(arm.n_joints)  # samples
-        self.belief = self.prior
+        self.belief = self.trusted = self._candidate = prior
+        self._since_candidate = 0  # samples
+        self._held_by = self._candidate_held_by = np.zeros(arm.n_joints)  # [N m]
 
     @property
     def payload(self) -> tuple[float, float]:
         """The mass at the tool [kg], and its standard deviation."""
-        return float(self.belief.mean[0]), abs(float(self.belief.covariance[0, 0])) ** 0.5
+        return float(self.trusted.mean[0]), abs(float(self.trusted.covariance[0, 0])) ** 0.5
 
     def compare(self, sample: Sample) -> Residual:
         """The force on the tool that best explains what the belief does not."""
@@ -79,21 +85,21 @@ class DynamicsObserver:
         )
         if self._arm_compensates_gravity:
             beyond += arm.gravity_torque(position)
-        predicted = rows.dot(self.belief.mean)
+        predicted = rows.dot(self.trusted.mean)
         noise = self._noise + self._least_noise + MISFIT**2 * np.maximum(predicted**2, beyond**2)
         noise += (TIMING_STD * sample.sent_rate) ** 2
         # Friction holds a resting joint against anything up to its grip: only more is a force's.
         grip, unexplained = ~sliding * self._breakaway(), beyond - predicted
         excess = unexplained - np.clip(unexplained, -grip, grip)
         jacobian = arm.pose_jacobian(position)
-        spread = rows.dot(self.belief.covariance).dot(rows.T)
+        spread = rows.dot(self.trusted.covariance).dot(rows.T)
         spread += np.diag(noise + np.where(excess == 0.0, grip, grip / 4) ** 2)
         spread += self._moment_variance * jacobian[3:].T.dot(jacobian[3:])
         weighted = np.linalg.solve(spread, jacobian[:3].T).T
         covariance = np.linalg.inv(weighted.dot(jacobian[:3].T) + self._force_precision)
         force = covariance.dot(weighted.dot(-excess))
         variance = force.dot(covariance).dot(force) / (force.dot(force) + 1e-12)
-        return Residual(force, abs(variance) ** 0.5, rows, unexplained, noise + grip**2 / 3, sliding)
+        return Residual(force, abs(variance) ** 0.5, rows, beyond, noise + grip**2 / 3, sliding)
 
     def absorb(self, residual: Residual) -> None:
         """Condition on a sample in which nothing touched the arm."""
@@ -101,16 +107,33 @@ class DynamicsObserver:
         # A resting joint is held by the same friction in each sample, so repeats tell ever less.
         self._stuck_for = ~sliding * (self._stuck_for + 1)
         noise = residual.noise * np.maximum(self._stuck_for, 1.0) ** 2
-        if sliding.any():
-            covariance = covariance + DRIFT * self.prior.covariance
+        drift = np.zeros(len(mean))
+        self._features.by_joint(drift)[:-1] = DRIFT * sliding * self._features.by_joint(mean)[:-1]
+        covariance = covariance + np.diag(drift**2)
         cross = rows.dot(covariance)
         weights = np.linalg.inv(cross.dot(rows.T) + np.diag(noise))
-        chi_square = residual.torque.dot(weights).dot(residual.torque)
+        innovation = residual.beyond - rows.dot(mean)
+        chi_square = innovation.dot(weights).dot(innovation)
         gain = weights.dot(cross) / max(1.0, chi_square / (OUTLIER * len(noise)))
-        change, covariance = residual.torque.dot(gain), covariance - cross.T.dot(gain)
+        change, covariance = innovation.dot(gain), covariance - cross.T.dot(gain)
         self.belief = Belief(mean + change, (covariance + covariance.T) / 2)
-        left = np.minimum((residual.torque - rows.dot(change)) ** 2, 9 * noise)
+        left = np.minimum((innovation - rows.dot(change)) ** 2, 9 * noise)
         self._noise = self._noise + (1 - NOISE_MEMORY) * sliding * (left - self._noise)
+        self._since_candidate += 1
+        if self._since_candidate >= TRUST_SAMPLES:
+            self.trusted, self._held_by = self._candidate, self._candidate_held_by
+            self._candidate, self._since_candidate = self.belief, 0
+            self._candidate_held_by = residual.beyond
+
+    def doubt_the_latest(self) -> None:
+        """Go back to the trusted belief: the latest samples were not of our torque alone."""
+        self.belief = self._candidate = self.trusted
+        self._candidate_held_by, self._since_candidate = self._held_by, 0
+
+    def trust_the_latest(self) -> None:
+        """The present belief is right, although it is new."""
+        self.trusted = self._candidate = self.belief
+        self._held_by, self._since_candidate = self._candidate_held_by, 0
 
     def expect_new_payload(self) -> None:
         """The tool may hold anything now."""
@@ -118,9 +141,12 @@ class DynamicsObserver:
         self._stuck_for[:] = 0
 
     def holding_torque(self, position: np.ndarray) -> np.ndarray:
-        """What the arm needs to rest here, beyond the description's gravity torque [N m]."""
-        rest = np.zeros(len(position))
-        return self._features.torque(self.belief.mean, position, rest, rest)
+        """What the arm needs to rest here, beyond the description's gravity torque [N m]. Where
+        that is uncertain, as for a joint that has never moved, it is what held the joint before."""
+        rest, (mean, covariance) = np.zeros(len(position)), self.trusted
+        rows = self._features.matrix(position, rest, rest)
+        margin = CONFIDENCE * _deviations(rows, covariance)
+        return np.clip(self._held_by, rows.dot(mean) - margin, rows.dot(mean) + margin)
 
     def rotor_inertia(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most that each joint's rotor can add to the description [kg m^2]."""
@@ -133,7 +159,7 @@ class DynamicsObserver:
         inertia, from its rotor and the payload together [kg m^2]."""
         rows = self._features.inertia_rows(position)
         estimate = rows.dot(self.belief.mean)
-        deviation = np.sqrt(np.abs((rows.dot(self.belief.covariance) * rows).sum(axis=1)))
+        deviation = _deviations(rows, self.belief.covariance)
         least = np.maximum(estimate - CONFIDENCE * deviation, 0.0)
         return least, np.maximum(estimate + deviation, 0.0)
 
@@ -142,6 +168,11 @@ class DynamicsObserver:
 
     def _breakaway(self) -> np.ndarray:
         """The most friction that can hold a resting joint [N m]."""
-        variance = self._slow_friction.dot(self.belief.covariance) * self._slow_friction
-        likely = np.abs(self._slow_friction.dot(self.belief.mean) + self._arm.friction)
-        return STICTION * likely + 2 * np.sqrt(np.abs(variance.sum(axis=1)))
+        mean, covariance = self.trusted
+        likely = np.abs(self._slow_friction.dot(mean) + self._arm.friction)
+        return STICTION * likely + 2 * _deviations(self._slow_friction, covariance)
+
+
+def _deviations(rows: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """The standard deviation of each element of rows @ parameters."""
+    return np.sqrt(np.abs((rows.dot(covariance) * rows).sum(axis=1)))
