@@ -65,7 +65,9 @@ def reach(seed, world, targets, lateness=0.0, stamps_show_it=True, **settings):
     """Each target is shown as the simulated sensor shows it: 120 times, with 2 cm of noise, and on
     until the arm has arrived."""
     rng = np.random.default_rng(seed)
-    rig = RudeArm(world=world, seed=seed, lateness=lateness, stamps_show_it=stamps_show_it, **settings)
+    rig = RudeArm(
+        world=world, seed=seed, lateness=lateness, stamps_show_it=stamps_show_it, **settings
+    )
     rig.noise, errors, speeds = 0.02, [], [rig.speed]
     rig.watchers.append(lambda: speeds.append(rig.speed))
     for _ in range(targets):

@@ -144,14 +144,14 @@ def test_a_stop_keeps_to_the_path_and_the_limits(after):
     move = rig.move(np.array([-2.4, 1.2]))
     rig.reference.follow(move)
     rig.run(after)
-    rig.reference.stop()
+    rig.controller.stop("asked")
     assert not limit_violation(rig.arm, rig.reference.trajectory, 1.01, 1.1)
     positions, velocities = rig.run(0.8)
     way = positions - rig.arm.home
     np.testing.assert_allclose(way[:, 0], -2 * way[:, 1], atol=2e-3)
     assert np.abs(velocities[-1]).max() < 1e-3
     with pytest.raises(InputError, match="stopped"):
-        rig.reference.follow(move)
+        rig.controller.follow(move)
 
 
 @pytest.mark.parametrize(

@@ -83,8 +83,8 @@ def test_an_interrupted_move_teaches_ilc_nothing_and_is_made_again():
     while loop.controller.reference.move is None:
         loop.step()
     run_for(loop, 0.4)
-    loop.controller.reference.stop()
-    loop.controller.reference.stopped = False
+    loop.controller.stop("asked")
+    loop.controller.resume()
     run_for(loop, 1.0)
     assert loop.model.to_save() is None and not loop.record.errors
     assert loop.run(1).errors[0] == pytest.approx(trained("ilc").record.errors[0], rel=0.1)

@@ -60,7 +60,7 @@ def test_an_arm_reaches_by_positions_alone_even_without_inertias(name, backend):
 def test_commands_end_at_rest_keep_to_the_limits_and_join_without_a_jump(output):
     rig = Rig(output)
     rig.run(1.5)
-    rig.controller.reference.stop()
+    rig.controller.stop("asked")
     rig.run(1.0)
     assert len(rig.commands) > 6
     for old, new in zip(rig.commands, rig.commands[1:], strict=False):
@@ -99,7 +99,7 @@ def test_an_arm_that_stays_behind_is_stopped_and_its_command_comes_back_to_it():
     for step in range(500):
         controller.step(resting(time + step / 250, pose))
         assert np.abs(controller.command.motion.at(time + step / 250)[0] - pose).max() < 0.3
-    assert "max_following_error" in controller.reference.stop_reason
+    assert "max_following_error" in controller.authority.reason
     np.testing.assert_allclose(controller.command.motion.goal, pose)
 
 

@@ -47,10 +47,10 @@ class _Weighing(NamedTuple):
 
 
 class ContactDetector:
-    """A payload of mass m pulls the tool with m (g - a), wherever the tool goes. An obstacle's force
-    can have any direction, and grows while the tool stays where it is. So a force is a payload's
-    only if it has that direction, the arm can carry it, and it stays the same as the tool rises or
-    sinks. The underside of a shelf fails the last test.
+    """A payload of mass m pulls the tool with m (g - a), wherever the tool goes. An obstacle's
+    force can have any direction, and grows while the tool stays where it is. So a force is a
+    payload's only if it has that direction, the arm can carry it, and it stays the same as the tool
+    rises or sinks. The underside of a shelf fails the last test.
     """
 
     def __init__(self, arm: Arm, arm_compensates_gravity: bool, max_force: float | None):

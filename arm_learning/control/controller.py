@@ -171,7 +171,7 @@ class Controller(abc.ABC):
         self.learning.learn(step, sample, may_learn)
 
     def follow(self, trajectory: Trajectory) -> None:
-        """Raises InputError, and keeps to the present reference, unless this one may be followed."""
+        """Raises InputError, and keeps to the present reference, if this one is refused."""
         if self.mode is not Mode.ACTIVE:
             raise InputError(f"the controller is {self.mode.value}")
         self.reference.follow(trajectory)
@@ -192,7 +192,7 @@ class Controller(abc.ABC):
         """Brake, and leave the arm to others as soon as that cannot drop it."""
 
     def resume(self) -> None:
-        """Go on from where the arm comes to rest. Raises InputError while its states are no data."""
+        """Go on from where the arm comes to rest. Raises InputError while states are no data."""
         if self.mode in (Mode.STOPPED, Mode.RELEASED):
             if self._blind_for > self.longest_blindness:
                 raise InputError(f"the joint states are no data: {self._blindness}")
@@ -200,7 +200,7 @@ class Controller(abc.ABC):
             self._connecting_for, self._link_is_checked = 0.0, not self._has_link
 
     def await_link(self) -> None:
-        """Before the first state: stay connecting, now and after each `resume`, until `connected`."""
+        """Stay connecting, now and after each `resume`, until `connected`. Call it first."""
         self.authority = Authority(Mode.CONNECTING)
         self._has_link, self._link_is_checked = True, False
 

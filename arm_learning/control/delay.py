@@ -61,7 +61,9 @@ class DelayMeter:
         """The torque that went out `delay` [s] before the last one that was added [N m]."""
         return self._rows[max(self._count - 1 - round(delay / period), 0), 0].copy()
 
-    def add(self, state: ArmState, sent: np.ndarray, more_inertia: np.ndarray, period: float) -> None:
+    def add(
+        self, state: ArmState, sent: np.ndarray, more_inertia: np.ndarray, period: float
+    ) -> None:
         """Take in one step. `more_inertia` [kg m^2] is what the description lacks."""
         previous, self._previous = self._previous, state
         if previous is None or not 0.0 < state.time - previous.time < 5 * period:

@@ -44,7 +44,7 @@ class Feedback:
         return np.sqrt(self._kp / self._arm.mass_matrix(self._arm.home).diagonal())
 
     def automatic_bandwidth(self, period: float) -> float:
-        """w [rad/s] for states this far apart [s]. Holding a command for a period delays it by half."""
+        """w [rad/s] for states this far apart [s]. A held command is half a period late."""
         for_rate = min(max(BANDWIDTH_PER_HZ / period, LEAST_BANDWIDTH), MAX_BANDWIDTH)
         return min(for_rate, DELAY_MARGIN / max(self.delay + period / 2, period))
 

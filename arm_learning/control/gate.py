@@ -1,4 +1,4 @@
-"""The gates through which every command leaves. Each knows the last command, and the arm's limits."""
+"""The gates through which every command leaves. Each knows the last one, and the arm's limits."""
 
 import collections
 import math
@@ -32,7 +32,7 @@ class TorqueGate:
         self._is_first = True
 
     def admit(self, torque: np.ndarray, elapsed: float) -> np.ndarray:
-        """What may follow the last torque after `elapsed` [s]. The first carries the arm at once."""
+        """What may follow the last torque after `elapsed` [s]. The first passes whole."""
         if math.isfinite(sum(torque.tolist())):
             if not self._is_first:
                 change = self._max_rate * elapsed

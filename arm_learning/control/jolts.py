@@ -63,7 +63,9 @@ class JoltCatcher:
             elapsed = state.time - previous[0]
             speeding_up = swing * (excess - previous[1]) > JOLT_ACCELERATION * elapsed + self._noise
             running = speeding_up & (excess * state.velocity > 0)  # a joint that is blocked is not
-            wanted = np.minimum(np.minimum(GROWTH * self.factor, (excess / UNIT_SPEED) ** 2), self._largest)
+            wanted = np.minimum(
+                np.minimum(GROWTH * self.factor, (excess / UNIT_SPEED) ** 2), self._largest
+            )
             growing = running & ~self._has_reversed & (wanted > self.factor)
             if not growing.any():
                 return False

@@ -11,7 +11,7 @@ from arm_learning.control.learning.samples import Sample
 from arm_learning.control.model_torque import FRICTION_SPEED
 
 LINK_STD = 0.25  # of each link's mass, as a share of it
-# Of each of a joint's own terms (friction, two Stribeck terms, viscous, rotor), per N m of its limit.
+# Of a joint's own terms (friction, two Stribeck terms, viscous, rotor), per N m of its limit.
 JOINT_STD = (0.05, 0.015, 0.015, 0.04, 0.01)
 DRIFT = 0.003  # share by which friction may change in one sample of sliding, as it warms up
 LEAST_NOISE, FIRST_NOISE = 0.1, 2.0  # [rad/s^2], times a joint's inertia
@@ -62,7 +62,9 @@ class DynamicsObserver:
         self._force_precision = np.eye(3) / (3 * max_force) ** 2
         self._moment_variance = (CONTACT_RADIUS * arm.levers.max() * max_force) ** 2
         unit = np.eye(features.size)  # friction is linear in the parameters
-        self._slow_friction = np.array([features.friction(each, 3 * SLIDING_SPEED) for each in unit]).T
+        self._slow_friction = np.array(
+            [features.friction(each, 3 * SLIDING_SPEED) for each in unit]
+        ).T
         self._stuck_for = np.zeros(arm.n_joints)  # samples
         self.belief = self.trusted = self._candidate = prior
         self._since_candidate = 0  # samples

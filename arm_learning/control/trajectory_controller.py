@@ -231,7 +231,7 @@ class TrajectoryController(Controller):
         return bool(np.ptp(motion.after(now).knots[:, 0], axis=0).max() > 1e-5)
 
     def _renew_if_due(self) -> None:
-        """A resting servo is sent nothing, since each command replaces whatever else it was given."""
+        """A resting servo is sent nothing: each command replaces whatever else it was given."""
         reference, gate, now = self.reference, self.gate, self.reference.time
         assert reference.trajectory is not None
         sources = reference.trajectory, self.learning.learner.shift()
@@ -301,7 +301,8 @@ class TrajectoryController(Controller):
             self._resting.restart()
             self._bias.leak(self.reference.period)
         elif not self._with_effort:
-            if problem := self._resting.problem(step.state, self.gate.motion.goal):
+            problem = self._resting.problem(step.state, self.gate.motion.goal)
+            if problem:
                 self._let_go(problem)
         return step
 

@@ -28,8 +28,8 @@ RECOVERY_TIME = 1.0  # [s] in which that ceiling then rises by a factor of e
 
 class InertiaTuner:
     """A geared wrist has a thousand times the inertia of its link, and a loaded one twenty times.
-    Gains made for the link do not hold it, and too much inertia in them is unstable. So each joint's
-    gains get the most of three, under a ceiling that comes down when the joint chatters:
+    Gains made for the link do not hold it, and too much inertia in them is unstable. So each
+    joint's gains get the most of three, under a ceiling that comes down when the joint chatters:
 
     - the least that the observer is sure of;
     - a guess that grows while friction holds the joint, as the observer needs motion;
@@ -58,10 +58,14 @@ class InertiaTuner:
             self._contact.doubt_payload()
         described = self._arm.mass_matrix(state.position).diagonal()
         was_stiffened = catcher.chattering & (self._feedback.more_inertia > 0.5 * described)
-        self._ceiling = np.where(was_stiffened, self._feedback.more_inertia / RETREAT, self._ceiling)
+        self._ceiling = np.where(
+            was_stiffened, self._feedback.more_inertia / RETREAT, self._ceiling
+        )
         self._apply(described)
 
-    def update(self, step: Step, inertia: np.ndarray, bandwidth: float, period: float) -> np.ndarray:
+    def update(
+        self, step: Step, inertia: np.ndarray, bandwidth: float, period: float
+    ) -> np.ndarray:
         """Take in a step, with the gains' present inertia [kg m^2] and bandwidth [rad/s]. Returns
         which joints friction holds short of their reference."""
         share = min(1.0, period / VELOCITY_FILTER)

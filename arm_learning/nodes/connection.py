@@ -108,7 +108,7 @@ class Connection:
             yield from self._check_link()
 
     def hand_back(self) -> Waiting[None]:
-        """Raw torque would repeat for ever, so leave the resting arm to a controller that holds it."""
+        """Raw torque would repeat for ever, so leave the resting arm to another controller."""
         controller = self._controller
         if controller.state is None or not controller.heard:
             return

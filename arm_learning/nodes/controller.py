@@ -169,7 +169,7 @@ class ControllerNode(ArmNode):
         self._send_to_servo()
 
     def _send_to_servo(self) -> None:
-        """Without waiting for a state, which may never come. Our own plant sends one for certain."""
+        """At once, since no further state may come. Our own plant sends one for certain."""
         if not (self._settings.in_lock_step or self._settings.output_name == "effort"):
             self._connection.send()
 
