@@ -133,10 +133,11 @@ class TorqueController(Controller):
         period, meter, feedback = self.reference.period, self.delay_meter, self.feedback
         meter.add(step.state, step.sent, self.tuner.observed, period)
         feedback.delay = meter.delay
+        step = step._replace(acting=meter.sent_before(meter.delay, period))
         if feedback.is_automatic:
             bandwidth = feedback.automatic_bandwidth(period)
             mass = feedback.mass_matrix(step.state.position)
-            held = self.tuner.update(step, mass.diagonal(), bandwidth, period)
+            held = self.tuner.update(step, mass, bandwidth, period)
             if self._integrates and not self._yield_for:
                 is_calm = np.abs(step.state.velocity - step.desired[1]) < WINDUP_SPEED
                 pull = bandwidth**3 * step.error * is_calm
@@ -145,7 +146,7 @@ class TorqueController(Controller):
                 self._bias.torque = self._bias.torque + period * rate * has_room
         if not self._integrates and self.reference.moving:
             self._bias.leak(period)
-        return step._replace(acting=meter.sent_before(meter.delay, period))
+        return step
 
     def _patience(self) -> float:
         return RECOVERY / self.feedback.automatic_bandwidth(self.reference.period)

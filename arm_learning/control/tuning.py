@@ -12,11 +12,13 @@ from arm_learning.control.learning.samples import Step
 TUNING_PERIOD = 0.02  # [s] between readings of the observer
 STIFFENING = 2.0  # factor by which one reading may raise a gain, so that no lag is made up at once
 PAYLOAD_SHARE = 0.6  # of its inertia at each joint; joints that move together feel less of it
+NEGLIGIBLE = 0.5  # of the described inertia: the gains bear that, and slow states can feign it
 WEIGHING = 0.1  # [s] after a jolt, by which the observer knows what the tool now holds
 
 HELD_SPEED = 0.04  # [rad/s]: gears creep, and their velocities are noisy
 UNANSWERED = 0.15  # [rad/s] that a free joint would have gained from the change of its torque
 VELOCITY_FILTER = 0.01  # [s]
+ARRIVAL = 4.0  # time constants of that filter in which a joint's last motion still shows
 SETTLED = 5e-4  # [rad]: a held joint that is nearer is left in peace, or it would hunt
 FAR_BEHIND = 0.2  # of max_following_error, from which a held joint is taken to have gears
 GUESS_GROWTH = 1.5  # of the bandwidth: the rate [1/s] at which the guess at its rotor grows
@@ -46,7 +48,7 @@ class InertiaTuner:
         zero = np.zeros(arm.n_joints)
         self.observed = self._guess = zero  # [kg m^2]
         self._ceiling = np.full(arm.n_joints, np.inf)
-        self._velocity = self._unanswered = self._held_from = zero
+        self._excess = self._slow_for = self._unanswered = self._held_from = zero
         self._untuned_for = 0.0  # [s]
 
     def catch(self, state: ArmState, excess: np.ndarray, wait: float) -> None:
@@ -63,17 +65,19 @@ class InertiaTuner:
         )
         self._apply(described)
 
-    def update(
-        self, step: Step, inertia: np.ndarray, bandwidth: float, period: float
-    ) -> np.ndarray:
-        """Take in a step, with the gains' present inertia [kg m^2] and bandwidth [rad/s]. Returns
-        which joints friction holds short of their reference."""
-        share = min(1.0, period / VELOCITY_FILTER)
-        self._velocity = self._velocity + share * (step.state.velocity - self._velocity)
+    def update(self, step: Step, mass: np.ndarray, bandwidth: float, period: float) -> np.ndarray:
+        """Take in a step, with the gains' present mass matrix and bandwidth [rad/s]. Returns which
+        joints friction holds short of their reference: those whose torque grows to no effect."""
+        share, inertia = min(1.0, period / VELOCITY_FILTER), mass.diagonal()
+        change = share * (step.state.velocity - step.desired[1] - self._excess)
+        self._excess = self._excess + change
         error = np.abs(step.error)
-        slow = (np.abs(self._velocity) < HELD_SPEED) & (error > self._settled)
-        self._held_from = np.where(slow, self._held_from, step.sent)
-        push = np.sign(step.error) * (step.sent - self._held_from)
+        slow = (np.abs(self._excess + step.desired[1]) < HELD_SPEED) & (error > self._settled)
+        resisted = step.acting - step.model - mass.dot(change) / period
+        self._slow_for = slow * (self._slow_for + share)
+        is_new = self._slow_for < ARRIVAL
+        self._held_from = self._held_from + is_new * share * (resisted - self._held_from)
+        push = np.sign(step.error) * (resisted - self._held_from)
         self._unanswered = slow * np.maximum(self._unanswered + period * push / inertia, 0.0)
         held = self._unanswered > UNANSWERED
         self._untuned_for += period
@@ -95,10 +99,12 @@ class InertiaTuner:
         self._guess = np.minimum(self._guess, largest_guess)
         is_weighed = abs(state.time - catcher.changed) > WEIGHING and contact.touch is Touch.FREE
         if is_weighed or contact.is_pushed:
+            most = most * (most > NEGLIGIBLE * described)
             catcher.factor = np.minimum(catcher.factor, 1.0 + most / described)
         payload = np.maximum(least - least_rotors, 0.0) * contact.payload_is_known
         allowed = self._feedback.more_inertia + (STIFFENING - 1) * inertia
-        self.observed = np.minimum(least_rotors + PAYLOAD_SHARE * payload, allowed)
+        more = least_rotors + PAYLOAD_SHARE * payload
+        self.observed = np.minimum(more * (more > NEGLIGIBLE * described), allowed)
         self._ceiling = np.minimum(self._ceiling * np.exp(elapsed / RECOVERY_TIME), 1e9)
         self._apply(described)
 
