@@ -119,19 +119,25 @@ class Rig:
             self.fastest = max(self.fastest, np.abs(state.velocity).max())
 
     def control(self, message):
-        if (state := self.controller_reader.read(*message)) is not None:
-            self.torque = self.model.controller.step(state)
-            self.model.controller.digest()
-            assert (np.abs(self.torque) <= self.arm.max_torque).all()  # false for NaN too
+        controller, reader = self.model.controller, self.controller_reader
+        if (state := reader.read(*message)) is not None:
+            controller.step(state)
+            controller.digest()
+        elif reader.refused:
+            controller.miss(message[0], reader.problem)
+        if controller.state is not None:
+            self.torque = controller.command
+        assert (np.abs(self.torque) <= self.arm.max_torque).all()  # false for NaN too
 
     def plan(self, message, observes, fault):
         if (state := self.planner_reader.read(*message)) is not None:
+            self.planner.hear(self.model.controller.reference_status())
             if observes:
                 self.planner.observe(state.time, self.observation(fault))
             if (trajectory := self.planner.plan(state)) is not None:
                 assert (np.abs(trajectory.knots[:, 1]) <= self.arm.max_speed + 1e-6).all()
                 with contextlib.suppress(InputError):  # the node logs a refusal, and carries on
-                    self.model.controller.reference.follow(trajectory)
+                    self.model.controller.follow(trajectory)
 
     def refuse_model(self, fault):
         self.save()
@@ -171,7 +177,7 @@ class Rig:
 @pytest.mark.parametrize("seed", range(RUNS))
 def test_the_arm_survives_fifty_faults_and_then_reaches_its_target(tmp_path, seed):
     """Half the runs learn a payload. The others have a real arm's default, which is not to."""
-    learns = seed < RUNS // 2
+    learns = seed % RUNS < RUNS // 2
     rig, faults = Rig(tmp_path, seed, learns), FAULTS if learns else FAULTS[:-3]
     rig.run(0.5)
     rig.new_target()
@@ -182,6 +188,7 @@ def test_the_arm_survives_fifty_faults_and_then_reaches_its_target(tmp_path, see
             rig.save()
         rig.suffer(str(fault))
         rig.run(0.1)
+        rig.model.controller.resume()  # states that are no data for long stop the arm
     for _ in range(15):
         rig.run(1.0)
         error = np.linalg.norm(rig.arm.tip_position(rig.plant.state.position) - rig.target)

@@ -71,7 +71,8 @@ def test_learned_torque_fades_in_is_bounded_and_goes_when_feedback_fights_it():
     [({"friction": (0.5, 100), "kp": (500, 20)}, "blocked"), ({"payload": 80}, "torque limit")],
 )
 def test_nothing_is_learned_from_a_blocked_or_saturated_joint(values, reason):
-    loop, reasons = small_loop(feedforward="ilc", ripple=0, **values), set()
+    never_stops = {"max_force": 1e6, "max_following_error": 100}
+    loop, reasons = small_loop(feedforward="ilc", ripple=0, **never_stops, **values), set()
     while len(loop.record.errors) < 2:
         loop.step()
         reasons.add(loop.controller.learning.paused)

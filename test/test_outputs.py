@@ -104,13 +104,13 @@ def test_an_arm_that_stays_behind_is_stopped_and_its_command_comes_back_to_it():
 
 
 @pytest.mark.parametrize("jump", [-50.0, 50.0])
-def test_a_clock_jump_drops_the_move_and_the_servo_is_told_to_hold(jump):
+def test_a_clock_jump_drops_the_move_and_the_servo_is_told_to_brake_where_it_is(jump):
     rig = Rig("trajectory")
-    time, pose, *_ = rig.run(0.5)
-    rig.controller.step(resting(time + jump, pose))
-    hold = rig.controller.command.motion
-    assert hold.start == time + jump and rig.controller.reference.move is None
-    np.testing.assert_allclose(hold.knots[:, 0], [pose, pose])
+    time, position, *_ = rig.run(0.5)
+    rig.controller.step(resting(time + jump, position))
+    stop = rig.controller.command.motion
+    assert stop.start == time + jump and rig.controller.reference.move is None
+    assert np.abs(stop.knots[:, 0] - position).max() < 0.05 and not stop.knots[-1, 1:].any()
 
 
 def test_stamps_that_come_in_steps_of_10_ms_do_not_interrupt_a_move_by_torque():

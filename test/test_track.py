@@ -164,7 +164,9 @@ def test_generated_moves_keep_to_the_limits(robot, speed_scale):
 
 
 def test_a_status_survives_its_trip_as_text():
-    status = LearningStatus("auto", "a, b is blocked", 1, "it grew", 3, 9.5, 1e-5, 13.5, 2.5, [1.0])
+    status = LearningStatus(
+        "auto", "a, b is blocked", "no", 1, "grew", 3, 9.5, 1e-5, 13.5, 2.5, [1.0]
+    )
     text = {name: format_value(value) for name, value in status.values().items()}
     assert LearningStatus.from_text(text) == status
 

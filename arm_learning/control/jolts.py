@@ -14,6 +14,7 @@ UNIT_SPEED = 0.35  # [rad/s] of excess up to which the described inertia serves
 GROWTH = 2.5  # the most for each delay of the loop, so that a mere knock changes little
 HEAVY_PAYLOAD, PAYLOAD_REACH = 0.3, 0.06  # shares of the arm's strength and of its reach
 LIGHT = 4.0  # a joint is light if such a payload would multiply its inertia by more
+RETURNING = 0.01  # [rad]: a joint that runs toward a reference further off is driven by feedback
 CHATTER = 0.1  # [s], or 3 delays: a swing that reverses sooner is the gains' own doing
 
 
@@ -41,9 +42,11 @@ class JoltCatcher:
         self._swing = np.zeros(n_joints)  # the direction of each joint's last fast excess
         self._swung = np.full(n_joints, -math.inf)  # [s] when that began
 
-    def update(self, state: ArmState, excess: np.ndarray, wait: float, may_grow: bool) -> bool:
-        """Whether `factor` or `chattering` has news. `excess` is measured - desired velocity
-        [rad/s], and a change of torque shows after `wait` [s]."""
+    def update(
+        self, state: ArmState, error: np.ndarray, excess: np.ndarray, wait: float, may_grow: bool
+    ) -> bool:
+        """Whether `factor` or `chattering` has news. `error` is desired - measured position [rad],
+        `excess` measured - desired velocity [rad/s], and a new torque shows after `wait` [s]."""
         previous, self._previous = self._previous, (state.time, excess)
         if previous is None or state.time <= previous[0]:
             return False
@@ -63,6 +66,7 @@ class JoltCatcher:
             elapsed = state.time - previous[0]
             speeding_up = swing * (excess - previous[1]) > JOLT_ACCELERATION * elapsed + self._noise
             running = speeding_up & (excess * state.velocity > 0)  # a joint that is blocked is not
+            running &= swing * error < RETURNING
             wanted = np.minimum(
                 np.minimum(GROWTH * self.factor, (excess / UNIT_SPEED) ** 2), self._largest
             )

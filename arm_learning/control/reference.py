@@ -12,6 +12,7 @@ from arm_learning.settings import InputError
 
 ASSUMED_PERIOD = 0.02  # [s] until two states have come; too long only makes the gains soft
 LONGEST_STALL = 0.045  # [s], or 2 periods: under Gazebo, stamps repeat whenever /clock is late
+SAME_TIME = 1e-6  # [s]: stamps that are nearer differ only by rounding
 MOST_HASTE = 4.0  # bounds the jolt if a scaled clock returns to full speed during a stop
 
 
@@ -93,7 +94,7 @@ class Reference:
         """Move on to a state's stamp [s]. After a BREAK, the caller must place the trajectory."""
         elapsed = stamp - self.stamp
         has_jumped = abs(elapsed) > max(self._longest_gap, 5 * self.period)
-        if elapsed <= 0.0 and not has_jumped:
+        if elapsed < SAME_TIME and not has_jumped:
             return Stamp.STALLED
         kind = Stamp.BREAK if has_jumped or self._halted else Stamp.NEXT
         if has_jumped:
@@ -108,7 +109,11 @@ class Reference:
                 elapsed /= 1 + self._stalls
             # The assumed period counts as a sample, so that a first burst cannot raise the gains.
             self.period += (elapsed - self.period) / min(1 + self._periods_seen / 4, 10)
-        self.stamp, self.time = stamp, stamp - self.clock.lag_at(stamp)
+        time = stamp - self.clock.lag_at(stamp)
+        if kind is Stamp.NEXT and self._stalls and self.moving and time < self.time:
+            assert self.trajectory is not None  # the clock has lost what the arm has run on by
+            self.replace(self.trajectory.delayed(time - self.time - self.period))
+        self.stamp, self.time = stamp, time
         self._stalls, self._halted = 0, False
         return kind
 

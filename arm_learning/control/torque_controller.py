@@ -1,5 +1,6 @@
 """The controller of an arm that takes raw torque: one step of feedback for each joint state."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -25,6 +26,7 @@ INTEGRAL_GAIN = 0.2  # of M w^3; at 4/27 the loop's poles are all real, and from
 HELD_GAIN = 1.0  # the same for a joint that friction holds; more would overshoot as it breaks away
 WINDUP_SPEED = 0.7  # [rad/s] from its reference: the error of a joint that swings is no steady load
 SATURATED = 0.98  # share of the torque limit from which the integral term grows no further
+CATCHING_UP = 6.0  # / w: by then a critically damped loop has made up 98% of an error
 
 
 class TorqueController(Controller):
@@ -52,6 +54,7 @@ class TorqueController(Controller):
         self._integrates = integrates and self.feedback.is_automatic
         self.tuner = InertiaTuner(arm, self.feedback, self.contact, self._following.limit)
         self.torque = self._gate.torque
+        self._saturation, self._unsaturated_for = SATURATED * arm.max_torque, math.inf  # [s]
         self._release_reason = ""
 
     @property
@@ -104,7 +107,7 @@ class TorqueController(Controller):
         desired = reference.at(reference.time)
         self.error, excess = desired[0] - state.position, state.velocity - desired[1]
         if self.heard and self.feedback.is_automatic:
-            self.tuner.catch(state, excess, self.feedback.delay + reference.period / 2)
+            self.tuner.catch(state, self.error, excess, self.feedback.delay + reference.period / 2)
         return self._send(state, desired, excess)
 
     def _coast(self, stamp: float) -> None:
@@ -139,14 +142,25 @@ class TorqueController(Controller):
             mass = feedback.mass_matrix(step.state.position)
             held = self.tuner.update(step, mass, bandwidth, period)
             if self._integrates and not self._yield_for:
-                is_calm = np.abs(step.state.velocity - step.desired[1]) < WINDUP_SPEED
-                pull = bandwidth**3 * step.error * is_calm
-                rate = mass.dot(INTEGRAL_GAIN * pull) + HELD_GAIN * held * mass.diagonal() * pull
-                has_room = step.sent * np.sign(rate) < SATURATED * self._arm.max_torque
-                self._bias.torque = self._bias.torque + period * rate * has_room
+                self._integrate(step, mass, held, bandwidth)
         if not self._integrates and self.reference.moving:
             self._bias.leak(period)
         return step
+
+    def _integrate(self, step: Step, mass: np.ndarray, held: np.ndarray, bandwidth: float) -> None:
+        """bias' = M w^3 e, times a gain. A saturated joint pulls all others off their references,
+        so then, and until feedback has made that up, the bias may only shrink."""
+        is_calm = np.abs(step.state.velocity - step.desired[1]) < WINDUP_SPEED
+        pull = bandwidth**3 * step.error * is_calm
+        rate = mass.dot(INTEGRAL_GAIN * pull) + HELD_GAIN * held * mass.diagonal() * pull
+        period, bias = self.reference.period, self._bias.torque
+        if (np.abs(step.sent) > self._saturation).any():
+            self._unsaturated_for = 0.0
+        self._unsaturated_for += period
+        if self._unsaturated_for < CATCHING_UP / bandwidth:
+            self._bias.torque = np.clip(bias + period * rate, *np.sort([0 * bias, bias], axis=0))
+        else:
+            self._bias.torque = bias + period * rate
 
     def _patience(self) -> float:
         return RECOVERY / self.feedback.automatic_bandwidth(self.reference.period)

@@ -12,13 +12,14 @@ from arm_learning.control.learning.samples import Step
 TUNING_PERIOD = 0.02  # [s] between readings of the observer
 STIFFENING = 2.0  # factor by which one reading may raise a gain, so that no lag is made up at once
 PAYLOAD_SHARE = 0.6  # of its inertia at each joint; joints that move together feel less of it
-NEGLIGIBLE = 0.5  # of the described inertia: the gains bear that, and slow states can feign it
+NEGLIGIBLE = 0.4  # of the described inertia: the gains bear that, and slow states can feign it
 WEIGHING = 0.1  # [s] after a jolt, by which the observer knows what the tool now holds
 
 HELD_SPEED = 0.04  # [rad/s]: gears creep, and their velocities are noisy
 UNANSWERED = 0.15  # [rad/s] that a free joint would have gained from the change of its torque
 VELOCITY_FILTER = 0.01  # [s]
 ARRIVAL = 4.0  # time constants of that filter in which a joint's last motion still shows
+CLOSING_IN = 0.1  # of bandwidth x error: a joint that creeps so fast would overshoot if pushed more
 SETTLED = 5e-4  # [rad]: a held joint that is nearer is left in peace, or it would hunt
 FAR_BEHIND = 0.2  # of max_following_error, from which a held joint is taken to have gears
 GUESS_GROWTH = 1.5  # of the bandwidth: the rate [1/s] at which the guess at its rotor grows
@@ -51,15 +52,15 @@ class InertiaTuner:
         self._excess = self._slow_for = self._unanswered = self._held_from = zero
         self._untuned_for = 0.0  # [s]
 
-    def catch(self, state: ArmState, excess: np.ndarray, wait: float) -> None:
+    def catch(self, state: ArmState, error: np.ndarray, excess: np.ndarray, wait: float) -> None:
         """Before each command: answer a jolt at once. The arguments are `JoltCatcher.update`'s."""
         catcher = self._catcher
-        if not catcher.update(state, excess, wait, may_grow=not self._contact.is_pushed):
+        if not catcher.update(state, error, excess, wait, may_grow=not self._contact.is_pushed):
             return
         if catcher.is_new:
             self._contact.doubt_payload()
         described = self._arm.mass_matrix(state.position).diagonal()
-        was_stiffened = catcher.chattering & (self._feedback.more_inertia > 0.5 * described)
+        was_stiffened = catcher.chattering & (self._feedback.more_inertia > 0.1 * described)
         self._ceiling = np.where(
             was_stiffened, self._feedback.more_inertia / RETREAT, self._ceiling
         )
@@ -74,12 +75,14 @@ class InertiaTuner:
         error = np.abs(step.error)
         slow = (np.abs(self._excess + step.desired[1]) < HELD_SPEED) & (error > self._settled)
         resisted = step.acting - step.model - mass.dot(change) / period
+        resisted -= self._arm.damping * self._excess
         self._slow_for = slow * (self._slow_for + share)
         is_new = self._slow_for < ARRIVAL
         self._held_from = self._held_from + is_new * share * (resisted - self._held_from)
         push = np.sign(step.error) * (resisted - self._held_from)
         self._unanswered = slow * np.maximum(self._unanswered + period * push / inertia, 0.0)
-        held = self._unanswered > UNANSWERED
+        is_closing_in = np.sign(step.error) * self._excess > CLOSING_IN * bandwidth * error
+        held = (self._unanswered > UNANSWERED) & ~is_closing_in
         self._untuned_for += period
         if self._untuned_for >= TUNING_PERIOD:
             elapsed, self._untuned_for = self._untuned_for, 0.0
@@ -99,12 +102,12 @@ class InertiaTuner:
         self._guess = np.minimum(self._guess, largest_guess)
         is_weighed = abs(state.time - catcher.changed) > WEIGHING and contact.touch is Touch.FREE
         if is_weighed or contact.is_pushed:
-            most = most * (most > NEGLIGIBLE * described)
+            most = _beyond_negligible(most, described)
             catcher.factor = np.minimum(catcher.factor, 1.0 + most / described)
         payload = np.maximum(least - least_rotors, 0.0) * contact.payload_is_known
         allowed = self._feedback.more_inertia + (STIFFENING - 1) * inertia
         more = least_rotors + PAYLOAD_SHARE * payload
-        self.observed = np.minimum(more * (more > NEGLIGIBLE * described), allowed)
+        self.observed = np.minimum(_beyond_negligible(more, described), allowed)
         self._ceiling = np.minimum(self._ceiling * np.exp(elapsed / RECOVERY_TIME), 1e9)
         self._apply(described)
 
@@ -114,3 +117,8 @@ class InertiaTuner:
         self._guess = np.minimum(self._guess, self._ceiling)
         most = np.maximum(np.maximum(self.observed, self._guess), (catcher.factor - 1) * described)
         self._feedback.more_inertia = np.minimum(most, self._ceiling)
+
+
+def _beyond_negligible(more: np.ndarray, described: np.ndarray) -> np.ndarray:
+    """`more` inertia, faded out where it is small beside the described one."""
+    return np.clip(2 * (more - NEGLIGIBLE * described), 0.0, more)
