@@ -26,6 +26,17 @@ START = (0.0, -1.2, 1.4, -1.5, -1.2, 0.0)
 SERVO_GAINS = {"kp": (2000, 2000, 1000, 200, 200, 100), "kd": (120, 120, 60, 8, 8, 5)}
 CAMERA_RATE = 30.0  # [Hz]
 NOTICE = 0.3  # [s] that the node's watch takes to see that its controller is inactive
+RUN_IN = 0.15  # [s] for which the node streams a hold before it activates that controller
+# Each takes a message (stamp, names, positions, velocities), and the first of its run.
+BAD_STATES = {
+    "zeros": lambda now, first: (*now[:2], np.zeros(6), np.zeros(6)),
+    "frozen": lambda now, first: (*now[:2], *first[2:]),
+    "stray": lambda now, first: (*now[:2], now[2] + [0, 0.7, 0, 0, -2, 0], now[3]),
+    "not finite": lambda now, first: (*now[:2], now[2] * np.nan, now[3]),
+    "no velocity": lambda now, first: (*now[:3], []),
+    "stamp stands": lambda now, first: (first[0], *now[1:]),
+    "lost": lambda now, first: None,
+}
 
 
 class RudeArm:
@@ -69,12 +80,18 @@ class RudeArm:
     def speed(self):
         return np.abs(self.plant.state.velocity).max()
 
+    @property
+    def servo_has_our_command(self):
+        """And neither another client's, nor the hold with which it is activated."""
+        ours = self._command
+        return self.is_active and ours is not None and self.playback.command is ours
+
     def start_controller(self, **changes):
         """As after kill -9. The node's checks find nothing wrong."""
         self.model = LearnedModel(self.arm, dataclasses.replace(self.settings, **changes))
         self.controller, self._reader = self.model.controller, StateReader(self.arm)
         self.controller.await_link()
-        self.controller.connected()
+        self._procedure = self._connect()
 
     def start_planner(self):
         self.planner = make_planner(self.arm, self.settings)
@@ -83,12 +100,67 @@ class RudeArm:
     def resume(self):
         """As the service does, which also activates the arm's controller."""
         self.controller.resume()
+        self._procedure = self._connect()
+
+    def release(self):
+        """As the service does. Raw torque is handed to a controller that holds the arm."""
+        self.controller.release("asked")
+        if self.output == "effort":
+            self._procedure = self._hand_back()
+
+    def _connect(self):
+        controller = self.controller
+        controller.set_heard(self.is_active)
         if not self.is_active:
+            while not (controller.holds_the_arm and controller.is_resting):
+                yield
+            yield from range(round(RUN_IN / self.period))
+            if controller.mode is not Mode.CONNECTING:
+                return
             self.is_active = True
+            controller.set_heard(True)
             if self.playback is not None:
-                self.playback.hold(self.plant.state)
-        self.controller.set_heard(True)
-        self.controller.connected()
+                controller.renew()
+        controller.connected()
+
+    def _hand_back(self):
+        while not self.controller.is_resting:
+            yield
+        yield from range(round(0.3 / self.period))
+        self.is_active = False
+        self.controller.set_heard(False)
+
+    def spoil_states(self, kind, seconds):
+        """Runs for that long, with each message as BAD_STATES makes it."""
+        messages = []
+
+        def garble(*message):
+            messages.append(message)
+            return BAD_STATES[kind](message, messages[0])
+
+        self.garble = garble
+        fastest = self.run(seconds)
+        self.garble = None
+        return fastest
+
+    def deactivate_and_jog(self, way, duration):
+        """As with a teach pendant. The arm's controller stays inactive."""
+        self.is_active, self._procedure = False, iter(())
+        start, steps = self.position, round(duration / self.period)
+        for share in (1 - np.cos(np.linspace(0, np.pi, steps))) / 2:
+            self.plant.engine.position[:] = start + share * way
+            self.step()
+
+    def send_shaking(self, joint, effort, duration):
+        """A user's own reference, which swings one joint at `effort` times its acceleration limit."""
+        offsets, frequency = np.linspace(0, duration, round(50 * duration) + 1), 2 * np.pi
+        size = effort * self.arm.max_acceleration[joint] / frequency**2
+        knots = np.array([at_rest(self.controller.reference.trajectory.goal)] * len(offsets))
+        phase = frequency * offsets
+        shape = [1 - np.cos(phase), frequency * np.sin(phase), frequency**2 * np.cos(phase)]
+        knots[:, :, joint] += size * np.transpose(shape)
+        knots[[0, -1], 2] = 0.0
+        self.controller.follow(Trajectory(self.controller.reference.stamp, offsets, knots))
 
     def send_reference(self, way, duration):
         """A user's own move, from the controller's present goal. Raises InputError if refused."""
@@ -118,7 +190,16 @@ class RudeArm:
             self.step()
         return False
 
+    def run_until_it_rests(self, longest):
+        """Returns whether the tool has come to stay within 0.2 mm for 0.3 s."""
+        for _ in range(round(longest / 0.3)):
+            before = self.tool
+            if self.run(0.3) < 0.01 and np.linalg.norm(self.tool - before) < 2e-4:
+                return True
+        return False
+
     def step(self):
+        next(self._procedure, None)
         state = self.plant.state
         report = getattr(self.playback, "report", None) if self.is_active else None
         self._in_flight.append((state, report))

@@ -38,7 +38,7 @@ class TrajectoryPlayback:
 
     def receive(self, command: Command) -> None:
         """A message or an action goal."""
-        self._command = command
+        self.command = command
         self._time: float | None = None  # [s] on its own clock, once it has been sampled
 
     def receive_once(self, command: Command | None) -> None:
@@ -50,7 +50,7 @@ class TrajectoryPlayback:
     def update(self, time: float, period: float) -> None:
         """Begin the control cycle at `time` [s] on the arm's clock."""
         self._time = time if self._time is None else self._time + self.scaling * period
-        motion = self._command.motion
+        motion = self.command.motion
         position, velocity, _ = motion.at(self._time)
         where = motion.start, self._time - motion.start, self.scaling
         self.report = ServoReport(time, *where, position, bool(velocity.any()))
@@ -58,12 +58,12 @@ class TrajectoryPlayback:
     def desired(self, ahead: float = 0.0) -> np.ndarray:
         """Position, velocity and acceleration, `ahead` [s] of this cycle: (3, n_joints)."""
         assert self._time is not None
-        return self._command.motion.at(self._time + ahead)
+        return self.command.motion.at(self._time + ahead)
 
     def effort(self) -> np.ndarray | float:
         """The feed-forward of this cycle [N m]."""
         assert self._time is not None
-        return 0.0 if self._command.effort is None else self._command.effort_at(self._time)
+        return 0.0 if self.command.effort is None else self.command.effort_at(self._time)
 
 
 class EffortServo(Plant):

@@ -1,0 +1,201 @@
+"""A Hypothesis state machine: whatever users, drivers and the world do, the arm does not lurch.
+
+test_never_lurch.py runs a few sequences of it, and benchmarks/safety.py thousands.
+"""
+
+import contextlib
+
+import numpy as np
+from hypothesis import HealthCheck, Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+from rude_arm import BAD_STATES, START, RudeArm
+
+from arm_learning.control.authority import Mode
+from arm_learning.settings import InputError
+
+OUTPUTS = {"effort": "auto", "trajectory": "ilc", "trajectory_effort": "auto"}  # and its learner
+RATED_SPEED = 3.15  # [rad/s]
+STEP = 2e-3  # [rad] by which a command may move further in one cycle than in the last
+RESTING = 0.1  # [rad/s]
+ways = st.tuples(*[st.integers(-5, 5)] * 6).map(lambda way: np.array(way) / 10)  # [rad]
+moments = st.sampled_from([0.3, 0.02, 0.1, 0.6, 1.2])  # [s]
+
+
+class NeverLurch(RuleBasedStateMachine):
+    outputs = tuple(OUTPUTS)
+    rig = None
+
+    @initialize(data=st.data(), learns=st.booleans(), geared=st.booleans(), seed=st.integers(0, 99))
+    def start(self, data, learns, geared, seed):
+        output = data.draw(st.sampled_from(self.outputs))
+        world = {"geared": geared, "payload": data.draw(st.sampled_from([0.0, 1.0]))}
+        feedforward = OUTPUTS[output] if learns else "none"
+        self.rig = RudeArm(output, world=world, seed=seed, feedforward=feedforward)
+        self._commands, self._learned = [], None
+        self._has_slab = False
+        self.rig.watchers += [self._check_speed, self._check_command, self._check_learning]
+
+    def _check_speed(self):
+        assert self.rig.speed < RATED_SPEED, "a joint passes its rated speed"
+
+    def _check_command(self):
+        """In effort mode the position is a spring's anchor, and may be put onto the arm."""
+        rig = self.rig
+        if rig.playback is None:
+            return
+        new = rig.playback.report.position if rig.is_active else rig.position
+        self._commands = [*self._commands[-2:], new] if rig.servo_has_our_command else [new]
+        if len(self._commands) > 1:
+            before, last = (self._commands[0], *self._commands)[-3:-1]
+            stepped = np.abs(new - last) > np.abs(last - before) + STEP
+            if rig.output == "trajectory_effort":
+                stepped &= np.abs(new - rig.position) > np.abs(last - rig.position) + STEP
+            assert not stepped.any(), f"the position command steps by {abs(new - last).max():.4f}"
+
+    def _check_learning(self):
+        controller = self.rig.controller
+        if controller.mode is Mode.ACTIVE or not controller.learning.learns:
+            self._learned = None
+            return
+        before, self._learned = self._learned, controller.learning.learner.arrays()
+        for name in before or ():
+            assert np.array_equal(before[name], self._learned[name]), "it learns outside active"
+
+    @rule(way=ways, seconds=moments)
+    def show_target(self, way, seconds):
+        self.rig.target = self.rig.arm.tip_position(START + way)
+        self.rig.run(0.3 + seconds)
+
+    @rule(seconds=moments)
+    def hide_target(self, seconds):
+        self.rig.target = None
+        self.rig.run(seconds)
+
+    @precondition(lambda self: self.rig.controller.state is not None)
+    @rule(way=ways, effort=st.sampled_from([1.25, 0.3, 1.0, 3.0]), seconds=moments)
+    def send_reference(self, way, effort, seconds):
+        """A quintic that takes this share of the acceleration limit."""
+        arm = self.rig.arm
+        duration = np.sqrt(5.77 * np.max(np.abs(way) / arm.max_acceleration) / effort)
+        with contextlib.suppress(InputError):
+            self.rig.send_reference(way, max(duration, 0.05))
+        self.rig.run(seconds)
+
+    @precondition(lambda self: self.rig.controller.state is not None)
+    @rule(joint=st.integers(0, 5), seconds=moments)
+    def send_shaking_reference(self, joint, seconds):
+        with contextlib.suppress(InputError):
+            self.rig.send_shaking(joint, effort=1.25, duration=3.0)
+        self.rig.run(seconds)
+
+    @rule()
+    def stop(self):
+        rig = self.rig
+        try:
+            rig.controller.stop("asked")
+        except InputError:
+            assert rig.controller.mode is Mode.RELEASED
+            return
+        rig.run(np.max(rig.arm.max_speed / rig.arm.max_acceleration) + 0.2)
+        if rig.controller.mode is Mode.STOPPED:  # and not left to another client meanwhile
+            assert rig.run(0.2) < RESTING, "stop does not bring rest"
+
+    @rule(seconds=moments)
+    def release(self, seconds):
+        self.rig.release()
+        self.rig.run(seconds)
+
+    @precondition(lambda self: self.rig.controller.mode in (Mode.STOPPED, Mode.RELEASED))
+    @rule()
+    def resume_alone(self):
+        rig = self.rig
+        rig.target = None
+        rig.run(0.5)
+        rests = rig.run_until_it_rests(2.0)
+        before, furthest = rig.tool, 0.0
+        rig.resume()
+        for _ in range(20):
+            rig.run(0.06)
+            furthest = max(furthest, np.linalg.norm(rig.tool - before))
+        assert furthest < 0.002 or not rests, f"resume moves the tool by {furthest:.4f} m"
+
+    @precondition(lambda self: self.rig.controller.mode in (Mode.STOPPED, Mode.RELEASED))
+    @rule(seconds=moments)
+    def resume_at_once(self, seconds):
+        with contextlib.suppress(InputError):
+            self.rig.resume()
+        self.rig.run(seconds)
+
+    @rule(kind=st.sampled_from(list(BAD_STATES)), seconds=st.sampled_from([0.004, 0.04, 0.2]))
+    def spoil_states(self, kind, seconds):
+        self.rig.spoil_states(kind, seconds)
+        self.rig.run(0.2)
+
+    @precondition(lambda self: self.rig.playback is not None and self.rig.is_active)
+    @rule(way=ways, share=st.sampled_from([1.0, 0.08]), seconds=moments)
+    def send_foreign_goal(self, way, share, seconds):
+        self.rig.send_foreign_goal(share * way, 1.0)
+        self.rig.run(seconds)
+
+    @precondition(lambda self: not self._has_slab)
+    @rule(way=ways, share=st.sampled_from([0.5, 0.08, 0.0]))
+    def deactivate_and_jog(self, way, share):
+        self.rig.deactivate_and_jog(share * way, 0.6)
+
+    @precondition(lambda self: self.rig.output != "trajectory" and not self._has_slab)
+    @rule(normal=st.sampled_from([(0, 0, 1), (0, 0, -1), (0, 1, 0)]), seconds=moments)
+    def reach_behind_a_slab(self, normal, seconds):
+        rig, normal = self.rig, np.array(normal, dtype=float)
+        self._has_slab = rig.world.place_slab(rig.tool - 0.15 * normal, normal)
+        rig.target = rig.tool - 0.25 * normal
+        rig.run(1.0 + seconds)
+
+    @precondition(lambda self: self._has_slab)
+    @rule(seconds=moments)
+    def remove_the_slab(self, seconds):
+        self.rig.world.remove_slab()
+        self._has_slab = False
+        self.rig.run(seconds)
+
+    @rule(lateness=st.sampled_from([0.02, 0.0, 0.008, 0.04]), seconds=moments)
+    def delay_states(self, lateness, seconds):
+        self.rig.lateness = lateness
+        self.rig.run(seconds)
+
+    @precondition(lambda self: self.rig.output == "trajectory")
+    @rule(scaling=st.sampled_from([0.5, 0.8, 1.0]), seconds=moments)
+    def scale_speed(self, scaling, seconds):
+        self.rig.playback.scaling = scaling
+        self.rig.run(seconds)
+
+    @rule(seconds=moments)
+    def restart_controller(self, seconds):
+        self.rig.start_controller()
+        self._learned = None
+        self.rig.run(seconds)
+
+    @rule(seconds=moments)
+    def restart_planner(self, seconds):
+        self.rig.start_planner()
+        self.rig.run(seconds)
+
+
+def run_sequences(count, outputs=tuple(OUTPUTS)):
+    """The same ones each time. Raises AssertionError at the first that lurches."""
+    options = settings(
+        max_examples=count,
+        stateful_step_count=10,
+        deadline=None,
+        derandomize=True,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    machine = type("NeverLurch", (NeverLurch,), {"outputs": outputs})
+    run_state_machine_as_test(machine, settings=options)
