@@ -67,7 +67,7 @@ def echo():
     from sensor_msgs.msg import JointState
     from std_msgs.msg import Float64MultiArray
 
-    from arm_learning.nodes.base import NEWEST
+    from arm_learning.nodes.common.base import NEWEST
 
     rclpy.init()
     node, command = rclpy.create_node("echo", namespace=f"{NAMESPACE}/echo"), Float64MultiArray()
@@ -108,7 +108,7 @@ class Driver:
         self._answered, self._answer = time.perf_counter(), command
 
     def exchange(self):
-        from arm_learning.nodes.messages import doubles, to_stamp
+        from arm_learning.nodes.common.messages import doubles, to_stamp
 
         state, message, self._answer = self._plant.state, self._message, None
         message.header.stamp = to_stamp(state.time)
@@ -121,8 +121,8 @@ class Driver:
         return self._answered - sent
 
     def run(self, seconds):
-        from arm_learning.nodes.messages import trajectory_message
-        from arm_learning.nodes.pacing import Pacer
+        from arm_learning.nodes.common.messages import trajectory_message
+        from arm_learning.nodes.common.pacing import Pacer
 
         pacer, began = Pacer(1.0), time.perf_counter()
         for count in range(round(1000 * seconds)):

@@ -15,10 +15,10 @@ import time
 import common
 import numpy as np
 
+from arm_learning.estimation.target import Estimate
 from arm_learning.experiments.reach.policy import TASK, search_with
 from arm_learning.experiments.training.checkpoint import make_trainer
 from arm_learning.learners.episodes import play
-from arm_learning.planning.estimator import Estimate
 from arm_learning.planning.goals import GoalChooser
 
 ARMS = ["planar2", "ur5", "panda", "xarm7"]

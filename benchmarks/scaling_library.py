@@ -111,7 +111,7 @@ def reach_report(targets):
 
 @case("Read and check a CSV move", "s of move", 4)
 def read_move(seconds):
-    from arm_learning.experiments.track.moves import make_moves
+    from arm_learning.planning.moves import make_moves
 
     settings = TrackSettings(move=wave(seconds))
     arm = make_arm(settings)
@@ -136,7 +136,7 @@ def tracked(seconds):
 
 @case("Save and load what `auto` learned", "s of move", 4)
 def track_model(seconds):
-    from arm_learning.experiments.learned_model import LearnedModel
+    from arm_learning.control.factory import LearnedModel
 
     loop, _ = tracked(seconds)
 

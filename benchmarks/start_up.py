@@ -44,7 +44,7 @@ def motion():
     import rclpy
     from diagnostic_msgs.msg import DiagnosticArray
 
-    from arm_learning.nodes.base import STATUS_HISTORY
+    from arm_learning.nodes.common.base import STATUS_HISTORY
 
     def one_round(namespace):
         node, stamps = rclpy.create_node("watcher", namespace=namespace), []

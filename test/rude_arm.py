@@ -16,7 +16,7 @@ from arm_learning.arm.command import Command
 from arm_learning.arm.state import StateReader
 from arm_learning.arm.trajectory import Trajectory, at_rest
 from arm_learning.control.authority import Mode
-from arm_learning.experiments.learned_model import LearnedModel
+from arm_learning.control.factory import LearnedModel
 from arm_learning.experiments.parts import make_arm, make_plant
 from arm_learning.experiments.reach.parts import make_planner
 from arm_learning.experiments.reach.scenario import ReachSettings

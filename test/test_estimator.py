@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from arm_learning.planning.estimator import WINDOW, TargetEstimator
+from arm_learning.estimation.target import WINDOW, TargetEstimator
 
 PERIOD, TARGET, NOISE = 1 / 30, np.array([0.4, -0.2, 0.3]), 0.02
 

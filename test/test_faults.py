@@ -12,7 +12,7 @@ import pytest
 from support import write_urdf
 
 from arm_learning.arm.state import StateReader
-from arm_learning.experiments.learned_model import LearnedModel
+from arm_learning.control.factory import LearnedModel
 from arm_learning.experiments.parts import make_arm, make_plant
 from arm_learning.experiments.reach.parts import make_planner
 from arm_learning.experiments.reach.scenario import ReachSettings

@@ -10,11 +10,11 @@ from ros_support import needs_ros, run_command, words
 from support import BACKENDS, arm_named, write_urdf
 
 import arm_learning
+from arm_learning.estimation.target import Estimate
 from arm_learning.experiments.reach import policy as policies
 from arm_learning.experiments.reach.loop import simulate_reach
 from arm_learning.experiments.reach.scenario import ReachSettings, lay_out
 from arm_learning.experiments.training.run import train
-from arm_learning.planning.estimator import Estimate
 from arm_learning.planning.goals import GoalChooser
 from arm_learning.settings import InputError
 from arm_learning.storage import load_model, save_model

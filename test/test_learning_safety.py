@@ -5,11 +5,11 @@ import pytest
 from small_track import SMALL, run_for, small_loop, trained
 from support import arm_named, write_urdf
 
+from arm_learning.control.factory import LearnedModel
 from arm_learning.control.learning import ilc
 from arm_learning.control.learning.feedforward import FeedForward
 from arm_learning.control.settings import ControllerSettings
 from arm_learning.control.torque_controller import TorqueController
-from arm_learning.experiments.learned_model import LearnedModel
 from arm_learning.experiments.parts import make_arm
 from arm_learning.experiments.reach.scenario import ReachSettings
 from arm_learning.experiments.track.scenario import TrackSettings

@@ -124,7 +124,7 @@ def test_the_nodes_learn_exactly_as_the_loop_does(learned, tmp_path):
 
 @needs_ros
 def test_markers_colour_each_muscle_by_its_activation():
-    from arm_learning.nodes.octopus_markers import scene
+    from arm_learning.nodes.octopus.markers import scene
 
     _, task = make_octopus_task(OctopusRunSettings(task="OctopusFetch-v0"))
     world = World(task, 0)

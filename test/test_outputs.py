@@ -8,14 +8,14 @@ from support import BACKENDS, arm_named, arm_values, resting, write_urdf
 
 from arm_learning.arm.trajectory import Trajectory, at_rest
 from arm_learning.cli.main import main
+from arm_learning.control.factory import LearnedModel
 from arm_learning.control.splicing import limit_violation
-from arm_learning.experiments.findings import ControllerInfo, clock_problem, controller_problems
-from arm_learning.experiments.learned_model import LearnedModel
 from arm_learning.experiments.parts import make_arm, make_controller, make_plant
 from arm_learning.experiments.reach.loop import simulate_reach
 from arm_learning.experiments.reach.scenario import ReachSettings
 from arm_learning.experiments.track.loop import TrackLoop
 from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.runtime.findings import ControllerInfo, clock_problem, controller_problems
 from arm_learning.settings import InputError
 from arm_learning.storage import save_model
 

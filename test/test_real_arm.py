@@ -28,8 +28,8 @@ class StillArm(Peer):
         from std_msgs.msg import Float64MultiArray, String
         from trajectory_msgs.msg import JointTrajectory
 
-        from arm_learning.nodes.base import LATCHED, NEWEST, STATUS_HISTORY
-        from arm_learning.nodes.messages import to_stamp
+        from arm_learning.nodes.common.base import LATCHED, NEWEST, STATUS_HISTORY
+        from arm_learning.nodes.common.messages import to_stamp
 
         super().__init__(namespace := new_namespace())
         node, self.names = self.node, [f"left_{n}" for n in arm_named("six_axis").joint_names]
@@ -115,7 +115,7 @@ def test_a_later_rival_stops_an_external_arm_too(tmp_path):
 def test_the_planner_hears_that_its_trajectory_was_refused(tmp_path):
     from geometry_msgs.msg import PointStamped
 
-    from arm_learning.nodes.messages import to_point
+    from arm_learning.nodes.common.messages import to_point
 
     with StillArm("trajectory", "external") as arm:
         camera = arm.node.create_publisher(PointStamped, "target/observed", 1)

@@ -11,12 +11,12 @@ from support import BACKENDS, arm_named
 from test_launch import launch, needs_launch
 
 from arm_learning.control.splicing import limit_violation
-from arm_learning.experiments.model_keeper import ModelKeeper
 from arm_learning.experiments.parts import make_arm
 from arm_learning.experiments.track.loop import TrackLoop
-from arm_learning.experiments.track.move_file import read_move
-from arm_learning.experiments.track.moves import make_moves
 from arm_learning.experiments.track.scenario import TrackSettings, lay_out
+from arm_learning.planning.moves import make_moves
+from arm_learning.runtime.model_keeper import ModelKeeper
+from arm_learning.runtime.move_file import read_move
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.settings import InputError, format_value
 from arm_learning.storage import load_model

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from arm_learning.experiments.scenario import find_scenario
 from arm_learning.nodes.main import require_rclpy
+from arm_learning.runtime.scenario import find_scenario
 from arm_learning.settings import InputError, declarations, help_text, parse_assignments
 
 if TYPE_CHECKING:
     from arm_learning.arm.model import Arm
     from arm_learning.experiments.arm_settings import ArmRunSettings
-    from arm_learning.experiments.findings import Finding
+    from arm_learning.runtime.findings import Finding
 
 USAGE = """usage: arm_learning check name:=value ...
 
@@ -36,10 +36,10 @@ def main(arguments: list[str]) -> int:
 
 
 def _report(settings: "ArmRunSettings") -> int:
-    from arm_learning.experiments.findings import PROBLEM
-    from arm_learning.experiments.live_description import described
     from arm_learning.experiments.parts import make_arm
-    from arm_learning.nodes.description import fetch_description
+    from arm_learning.nodes.arm.description import fetch_description
+    from arm_learning.runtime.findings import PROBLEM
+    from arm_learning.runtime.live_description import described
 
     with described(settings, fetch_description) as readable:
         arm = make_arm(readable)
@@ -66,8 +66,8 @@ def _joint_table(arm: "Arm") -> Iterator[str]:
 
 
 def _findings(arm: "Arm", settings: "ArmRunSettings") -> Iterator["Finding"]:
-    from arm_learning.experiments.findings import PROBLEM, WARNING, Finding, description_findings
-    from arm_learning.experiments.learned_model import LearnedModel
+    from arm_learning.control.factory import LearnedModel
+    from arm_learning.runtime.findings import PROBLEM, WARNING, Finding, description_findings
 
     findings, learns_torque = list(description_findings(arm, settings)), False
     yield from findings
@@ -79,6 +79,6 @@ def _findings(arm: "Arm", settings: "ArmRunSettings") -> Iterator["Finding"]:
         except InputError as error:
             yield Finding(PROBLEM, str(error))
     if not settings.simulated:
-        from arm_learning.nodes.live_check import live_findings
+        from arm_learning.nodes.arm.live_check import live_findings
 
         yield from live_findings(arm, settings, learns_torque)

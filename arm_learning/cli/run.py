@@ -8,13 +8,13 @@ import time
 from typing import TYPE_CHECKING
 
 from arm_learning.arm.packages import find_installed
-from arm_learning.experiments.scenario import SCENARIOS, find_scenario
 from arm_learning.nodes.main import note_signals, require_rclpy
+from arm_learning.runtime.scenario import SCENARIOS, find_scenario
 from arm_learning.settings import InputError, help_text, parse_assignments
 
 if TYPE_CHECKING:
-    from arm_learning.experiments.programs import Program
-    from arm_learning.experiments.run_plan import RunPlan
+    from arm_learning.runtime.programs import Program
+    from arm_learning.runtime.run_plan import RunPlan
 
 GRACE = 30.0  # [s] to stop the arm and write the run folder, before a node is killed
 
@@ -33,8 +33,8 @@ def main(arguments: list[str]) -> int:
     if scenario.settings.from_values(values).rviz:
         _find_executable("rviz2", "rviz2")
     require_rclpy()
-    from arm_learning.experiments.run_plan import plan_run
-    from arm_learning.nodes.description import fetch_description
+    from arm_learning.nodes.arm.description import fetch_description
+    from arm_learning.runtime.run_plan import plan_run
 
     return _supervise(plan_run(scenario, values, describe_robot=False, fetch=fetch_description))
 
@@ -46,7 +46,7 @@ def _find_executable(package: str, name: str) -> str:
 
 
 def _command(program: "Program") -> list[str]:
-    from arm_learning.experiments.run_plan import PACKAGE, TIED_TO_PARENT
+    from arm_learning.runtime.run_plan import PACKAGE, TIED_TO_PARENT
 
     if program.package == PACKAGE:
         start = [sys.executable, "-m", f"{PACKAGE}.nodes", program.executable]

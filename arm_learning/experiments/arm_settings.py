@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from arm_learning.arm.settings import BUNDLED, ArmSettings
 from arm_learning.control.settings import ControllerSettings, LearningSettings
-from arm_learning.experiments.scenario import RunSettings
+from arm_learning.runtime.scenario import RunSettings
 from arm_learning.settings import InputError, setting
 from arm_learning.simulation.settings import ENGINES, PlantSettings
 

@@ -10,12 +10,12 @@ from arm_learning.arm.scene import Scene
 from arm_learning.arm.settings import SceneSettings
 from arm_learning.arm.shapes import MOST_OBSTACLES, Obstacle
 from arm_learning.control.controller import Controller
+from arm_learning.control.factory import LearnedModel
 from arm_learning.control.feedback import Feedback
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
-from arm_learning.experiments.gz_stack import GazeboStack
-from arm_learning.experiments.learned_model import LearnedModel
-from arm_learning.experiments.scenario import Layout, RunSettings
+from arm_learning.runtime.gz_stack import GazeboStack
+from arm_learning.runtime.scenario import Layout, RunSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.gazebo import require_gazebo
 from arm_learning.simulation.plant import Plant, start_pose, true_arm

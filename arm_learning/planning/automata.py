@@ -7,9 +7,9 @@ import numpy as np
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
+from arm_learning.estimation.target import Estimate
 from arm_learning.learners.automata import SCHEMES
 from arm_learning.planning.aim import Aim
-from arm_learning.planning.estimator import Estimate
 from arm_learning.planning.settings import PlannerSettings
 
 ACTIONS = ("forward", "backward", "hold")

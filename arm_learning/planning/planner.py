@@ -13,9 +13,9 @@ from arm_learning.arm.scene import Scene
 from arm_learning.arm.shapes import Obstacle
 from arm_learning.arm.state import ArmState, Stillness
 from arm_learning.arm.trajectory import Trajectory
-from arm_learning.planning.estimator import FARTHEST, Estimate, TargetEstimator
+from arm_learning.estimation.orientation import OrientationEstimator
+from arm_learning.estimation.target import FARTHEST, Estimate, TargetEstimator
 from arm_learning.planning.goals import NEW_TARGET
-from arm_learning.planning.orientation import OrientationEstimator
 from arm_learning.planning.routing import CORRECTION, Router
 
 RESEND_PERIOD = 1.0  # [s]: a controller that starts late, or lost a message, catches up

@@ -1,7 +1,7 @@
 """The assembly of `ballistic`: the one node that it starts."""
 
 from arm_learning.experiments.ballistic.settings import BallisticSettings
-from arm_learning.experiments.scenario import Layout, Scenario
+from arm_learning.runtime.scenario import Layout, Scenario
 
 
 def lay_out(settings: BallisticSettings) -> Layout:

@@ -1,7 +1,7 @@
 """The assembly of `octopus`: the four nodes that it starts."""
 
 from arm_learning.experiments.octopus.settings import FRAME, OctopusRunSettings
-from arm_learning.experiments.scenario import Layout, Scenario
+from arm_learning.runtime.scenario import Layout, Scenario
 
 
 def lay_out(settings: OctopusRunSettings) -> Layout:

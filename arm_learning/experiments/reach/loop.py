@@ -4,13 +4,13 @@ import contextlib
 import math
 from pathlib import Path
 
-from arm_learning.experiments.learned_model import LearnedModel
-from arm_learning.experiments.model_keeper import ModelKeeper
+from arm_learning.control.factory import LearnedModel
 from arm_learning.experiments.parts import make_arm, make_plant
 from arm_learning.experiments.reach.parts import make_planner, make_sensor, take_probabilities
 from arm_learning.experiments.reach.policy_source import PLANNER_FILE
 from arm_learning.experiments.reach.record import ReachRecord
 from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.runtime.model_keeper import ModelKeeper
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.settings import InputError
 from arm_learning.simulation.sensor import Frame

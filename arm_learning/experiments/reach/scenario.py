@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from arm_learning.arm.settings import SceneSettings
 from arm_learning.experiments.arm_settings import ArmRunSettings
-from arm_learning.experiments.scenario import Layout, Scenario
 from arm_learning.planning.settings import PlannerSettings
+from arm_learning.runtime.scenario import Layout, Scenario
 from arm_learning.settings import InputError, setting
 from arm_learning.simulation.settings import SensorSettings
 

@@ -3,14 +3,14 @@
 import contextlib
 from pathlib import Path
 
-from arm_learning.experiments.learned_model import LearnedModel
-from arm_learning.experiments.model_keeper import ModelKeeper
+from arm_learning.control.factory import LearnedModel
 from arm_learning.experiments.parts import make_arm, make_plant
 from arm_learning.experiments.track.collisions import track_scene
-from arm_learning.experiments.track.moves import make_moves
-from arm_learning.experiments.track.player import Player
 from arm_learning.experiments.track.record import TrackRecord
 from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.planning.moves import make_moves
+from arm_learning.planning.player import Player
+from arm_learning.runtime.model_keeper import ModelKeeper
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.settings import InputError
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from arm_learning.arm.settings import SceneSettings
 from arm_learning.experiments.arm_settings import ArmRunSettings
-from arm_learning.experiments.scenario import Layout, Scenario
+from arm_learning.runtime.scenario import Layout, Scenario
 from arm_learning.settings import InputError, setting
 
 
@@ -41,7 +41,7 @@ class TrackSettings(SceneSettings, ArmRunSettings):
 def lay_out(settings: TrackSettings) -> Layout:
     from arm_learning.experiments.parts import arm_layout, make_arm
     from arm_learning.experiments.track.collisions import track_scene
-    from arm_learning.experiments.track.moves import make_moves
+    from arm_learning.planning.moves import make_moves
 
     arm = make_arm(settings)
     layout = arm_layout(arm, settings, ["player", "track_monitor"])

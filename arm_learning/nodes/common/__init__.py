@@ -1,0 +1,1 @@
+"""What the nodes of every scenario share: the base node, messages, markers and frames."""

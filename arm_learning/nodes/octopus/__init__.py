@@ -1,0 +1,1 @@
+"""The nodes of `octopus`: the simulator, the target, the planner and the monitor."""

@@ -1,0 +1,1 @@
+"""The nodes of `reach`: the simulated sensor, the planner and the monitor."""

@@ -1,0 +1,1 @@
+"""The nodes of `track`: the player and the monitor."""

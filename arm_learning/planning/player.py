@@ -1,0 +1,98 @@
+"""What stands in for the planner in `track`: it sends each move once the last has been learned."""
+
+import contextlib
+import math
+
+import numpy as np
+
+from arm_learning.arm.command import ReferenceStatus
+from arm_learning.arm.model import Arm
+from arm_learning.arm.scene import Scene
+from arm_learning.arm.state import ArmState, Stillness
+from arm_learning.arm.trajectory import Trajectory, at_rest
+from arm_learning.experiments.track.collisions import require_above_default_floor, require_clear
+from arm_learning.planning.backing_out import MOST_LEGS
+from arm_learning.planning.moves import gentle_leg, leg_out
+
+REST = 0.2  # [s] that the controller must have been idle before the next move
+PATIENCE = 10.0  # [s] beyond a trajectory's duration, after which it counts as lost
+
+
+class Player:
+    """Its trajectories start at time 0, which means "on arrival", so that no delay cuts one short.
+
+    The controller tells how many moves it has completed, and since when it has been idle.
+    """
+
+    def __init__(
+        self, arm: Arm, moves: list[Trajectory], repetitions: int, scene: Scene | None = None
+    ):
+        self._arm, self._moves, self._repetitions = arm, moves, repetitions
+        self._scene, self._stillness = scene, Stillness()
+        self._idle_since: float | None = None  # as it was when the last trajectory went out
+        self._deadline = self._last_busy = -math.inf
+        self._completed: int | None = None  # likewise, if that was a move
+        self._at_start, self._controller = False, ReferenceStatus()
+        self._legs_out = 0  # in a row; an arm that does not follow them is not asked for ever
+        self.finished = 0  # repetitions
+
+    @property
+    def done(self) -> bool:
+        return self.finished >= self._repetitions
+
+    def hear(self, controller: ReferenceStatus) -> None:
+        """Take the controller's status. After a stop or a dropped move the arm may be anywhere."""
+        before, self._controller = self._controller, controller
+        if controller._replace(clock=before.clock) != before:
+            self._at_start = False
+
+    def next(self, state: ArmState, completed: int, idle_since: float | None) -> Trajectory | None:
+        """The trajectory to send now, if there is one. Raises InputError if the way from where the
+        arm is to the start of the move is not clear."""
+        still = self._stillness.update(state)
+        if idle_since is None or self.done or not self._controller.accepting:
+            self._last_busy = state.time
+            return None
+        if idle_since == self._idle_since:  # the controller has not taken it yet
+            if state.time < self._deadline:
+                return None
+            self._at_start, self._completed = False, None
+        if self._completed is not None:
+            is_whole = completed > self._completed  # or else it was interrupted
+            self._at_start &= is_whole
+            self.finished, self._completed = self.finished + is_whole, None
+        rested = state.time - max(idle_since, self._last_busy)
+        if self.done or rested < REST or not (still or rested > PATIENCE):
+            return None
+        trajectory = self._moves[self.finished % len(self._moves)]
+        if self._at_start:
+            self._completed = completed
+        elif (leg := self._back_out(state)) is not None:
+            trajectory = leg
+        else:
+            trajectory, self._at_start = self._approach(state, trajectory.knots[0, 0]), True
+        self._idle_since = idle_since
+        self._deadline = state.time + trajectory.offsets[-1] + PATIENCE
+        return trajectory
+
+    def _back_out(self, state: ArmState) -> Trajectory | None:
+        """One point on the way out, if the arm is too near something."""
+        if self._scene is None:
+            return None
+        require_above_default_floor(self._scene, state.position, self._moves)
+        leg = leg_out(self._arm, self._scene, state.position)
+        if leg is None or self._legs_out >= MOST_LEGS:
+            self._legs_out = 0
+            return None
+        self._legs_out += 1
+        return Trajectory(0.0, leg.offsets[1:], leg.knots[1:])
+
+    def _approach(self, state: ArmState, pose: np.ndarray) -> Trajectory:
+        """One point: the controller leads to it from wherever its reference is."""
+        leg, scene = gentle_leg(self._arm, state.position, pose), self._scene
+        with scene.leaving(state.position) if scene else contextlib.nullcontext():
+            place = (
+                "on the way to the move's start (bring the arm nearer; in simulation, set start)"
+            )
+            require_clear(scene, leg, place)
+        return Trajectory(0.0, leg.offsets[1:], at_rest(pose)[None])
