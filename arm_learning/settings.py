@@ -146,6 +146,10 @@ class Settings:
             require_choice("setting", name, declarations(cls))
         return cls(**values)
 
+    def group(self, kind: type[S]) -> S:
+        """The values of one inherited group alone, for the part that this group configures."""
+        return kind(**{field.name: getattr(self, field.name) for field in dataclasses.fields(kind)})
+
     def to_values(self) -> dict[str, Any]:
         """Plain values for YAML or JSON; `from_values` restores the group from them."""
         values = dataclasses.asdict(self)

@@ -19,9 +19,9 @@ from learned_dynamics_peers import MujocoEngine, SlotineLi
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.experiments.benchmark_plant import SIX_AXIS, with_plant_filled_in
 from arm_learning.experiments.reach.loop import ReachLoop
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.track.loop import TrackLoop
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.simulation.plant import true_arm
 
 SEEDS = range(101, 101 + amount(5, 1))

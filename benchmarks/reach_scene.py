@@ -24,8 +24,8 @@ from arm_learning.arm.shapes import Obstacle
 from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.experiments.parts import make_arm
-from arm_learning.experiments.reach.parts import make_planner, make_scene
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.scenario import make_planner, make_scene
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.sensor import TargetSensor
 

@@ -9,9 +9,9 @@ from scaling_inputs import FOLDER, snake, spheres, wave
 import arm_learning
 from arm_learning.experiments.parts import make_arm, make_scene
 from arm_learning.experiments.reach.loop import ReachLoop
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.track.loop import TrackLoop
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.storage import save_model
 
 CASES = {}
@@ -111,7 +111,7 @@ def reach_report(targets):
 
 @case("Read and check a CSV move", "s of move", 4)
 def read_move(seconds):
-    from arm_learning.planning.moves import make_moves
+    from arm_learning.experiments.track.scenario import make_moves
 
     settings = TrackSettings(move=wave(seconds))
     arm = make_arm(settings)
@@ -136,13 +136,13 @@ def tracked(seconds):
 
 @case("Save and load what `auto` learned", "s of move", 4)
 def track_model(seconds):
-    from arm_learning.control.factory import LearnedModel
+    from arm_learning.experiments.parts import make_learned_model
 
     loop, _ = tracked(seconds)
 
     def work():
         save_model(OUT / "model.npz", loop.model.to_save())
-        LearnedModel(loop.arm, TrackSettings(load=str(OUT)))
+        make_learned_model(loop.arm, TrackSettings(load=str(OUT)))
 
     return work
 

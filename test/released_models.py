@@ -18,7 +18,7 @@ from arm_learning.control.learning.feedforward import Moment
 from arm_learning.experiments.ballistic.practice import Practice
 from arm_learning.experiments.ballistic.settings import BallisticSettings
 from arm_learning.experiments.track.loop import TrackLoop
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.experiments.training.run import train
 from arm_learning.learners.gptd import GPTD, Matern
 

@@ -16,10 +16,9 @@ from arm_learning.arm.command import Command
 from arm_learning.arm.state import StateReader
 from arm_learning.arm.trajectory import Trajectory, at_rest
 from arm_learning.control.authority import Mode
-from arm_learning.control.factory import LearnedModel
-from arm_learning.experiments.parts import make_arm, make_plant
-from arm_learning.experiments.reach.parts import make_planner
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.parts import make_arm, make_learned_model, make_plant
+from arm_learning.experiments.reach.scenario import make_planner
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.settings import InputError
 
 START = (0.0, -1.2, 1.4, -1.5, -1.2, 0.0)
@@ -71,7 +70,7 @@ class RudeArm:
 
     def start_controller(self, **changes):
         """As after kill -9. The node's checks find nothing wrong."""
-        self.model = LearnedModel(self.arm, dataclasses.replace(self.settings, **changes))
+        self.model = make_learned_model(self.arm, dataclasses.replace(self.settings, **changes))
         self.controller, self._reader = self.model.controller, StateReader(self.arm)
         self.controller.await_link()
         self.controller.connected()

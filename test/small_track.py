@@ -4,7 +4,7 @@ import functools
 
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.experiments.track.loop import TrackLoop
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.settings import TrackSettings
 
 SMALL = {"robot": "planar2", "rate": 250}
 

@@ -12,10 +12,9 @@ import pytest
 from support import write_urdf
 
 from arm_learning.arm.state import StateReader
-from arm_learning.control.factory import LearnedModel
-from arm_learning.experiments.parts import make_arm, make_plant
-from arm_learning.experiments.reach.parts import make_planner
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.parts import make_arm, make_learned_model, make_plant
+from arm_learning.experiments.reach.scenario import make_planner
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.settings import InputError
 from arm_learning.storage import load_model, save_model
 
@@ -67,7 +66,7 @@ class Rig:
 
     def start_controller(self):
         load = str(self.folder) if (self.folder / "model.npz").exists() else ""
-        self.model = LearnedModel(self.arm, dataclasses.replace(self.settings, load=load))
+        self.model = make_learned_model(self.arm, dataclasses.replace(self.settings, load=load))
         self.controller_reader = StateReader(self.arm)
 
     def save(self):
@@ -147,7 +146,7 @@ class Rig:
         }
         settings = dataclasses.replace(settings, load=str(file), **changes.get(fault, {}))
         with pytest.raises(InputError):
-            LearnedModel(make_arm(settings), settings)
+            make_learned_model(make_arm(settings), settings)
 
     def suffer(self, fault):
         if fault == "clock jump":

@@ -13,7 +13,8 @@ import arm_learning
 from arm_learning.estimation.target import Estimate
 from arm_learning.experiments.reach import policy as policies
 from arm_learning.experiments.reach.loop import simulate_reach
-from arm_learning.experiments.reach.scenario import ReachSettings, lay_out
+from arm_learning.experiments.reach.scenario import lay_out
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.training.run import train
 from arm_learning.planning.goals import GoalChooser
 from arm_learning.settings import InputError

@@ -13,9 +13,9 @@ from arm_learning.control.learning.features import PhysicalFeatures
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
 from arm_learning.experiments.parts import make_arm
 from arm_learning.experiments.reach.loop import ReachLoop, simulate_reach
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.track.loop import TrackLoop
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.plant import Plant, true_arm
 from arm_learning.simulation.settings import PlantSettings

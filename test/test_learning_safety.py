@@ -5,14 +5,13 @@ import pytest
 from small_track import SMALL, run_for, small_loop, trained
 from support import arm_named, write_urdf
 
-from arm_learning.control.factory import LearnedModel
 from arm_learning.control.learning import ilc
 from arm_learning.control.learning.feedforward import FeedForward
 from arm_learning.control.settings import ControllerSettings
 from arm_learning.control.torque_controller import TorqueController
-from arm_learning.experiments.parts import make_arm
-from arm_learning.experiments.reach.scenario import ReachSettings
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.parts import make_arm, make_learned_model
+from arm_learning.experiments.reach.settings import ReachSettings
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.plant import Plant
 from arm_learning.simulation.settings import PlantSettings
@@ -113,7 +112,7 @@ def test_learned_torque_that_pins_a_joint_to_its_stop_is_unlearned():
 
 def test_a_real_arm_learns_nothing_unless_asked():
     settings = ReachSettings(backend="external", arm_compensates_gravity=True)
-    assert LearnedModel(make_arm(settings), settings).name == "none"
+    assert make_learned_model(make_arm(settings), settings).name == "none"
 
 
 @pytest.mark.parametrize(
@@ -130,7 +129,7 @@ def test_a_real_arm_learns_nothing_unless_asked():
 def test_a_model_is_refused_where_it_would_be_wrong(model_file, values, message):
     settings = TrackSettings(**SMALL | values, load=model_file)
     with pytest.raises(InputError, match=message):
-        LearnedModel(make_arm(settings), settings)
+        make_learned_model(make_arm(settings), settings)
 
 
 def test_a_model_is_refused_by_an_arm_of_the_same_name_with_another_shape(model_file, tmp_path):

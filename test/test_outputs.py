@@ -8,13 +8,12 @@ from support import BACKENDS, arm_named, arm_values, resting, write_urdf
 
 from arm_learning.arm.trajectory import Trajectory, at_rest
 from arm_learning.cli.main import main
-from arm_learning.control.factory import LearnedModel
 from arm_learning.control.splicing import limit_violation
-from arm_learning.experiments.parts import make_arm, make_controller, make_plant
+from arm_learning.experiments.parts import make_arm, make_controller, make_learned_model, make_plant
 from arm_learning.experiments.reach.loop import simulate_reach
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.track.loop import TrackLoop
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.runtime.findings import ControllerInfo, clock_problem, controller_problems
 from arm_learning.settings import InputError
 from arm_learning.storage import save_model
@@ -145,7 +144,7 @@ def test_ilc_corrects_the_reference_of_a_position_servo_and_forgets_on_request(t
     save_model(tmp_path / "model.npz", loop.model.to_save())
     with pytest.raises(InputError, match="learned with output:=trajectory"):
         other = dataclasses.replace(settings, output="effort", plant="described", load=tmp_path)
-        LearnedModel(loop.arm, other)
+        make_learned_model(loop.arm, other)
     loop.model.forget()
     assert loop.model.to_save() is None
     assert loop.run().errors[4] == pytest.approx(errors[0], rel=0.1)
@@ -177,13 +176,13 @@ def test_torque_is_learned_through_a_servo_that_takes_feed_forward():
 )
 def test_what_an_output_cannot_do_is_refused_with_the_fix(values, message):
     with pytest.raises(InputError, match=message):
-        LearnedModel(arm_named("planar2"), ReachSettings(**values))
+        make_learned_model(arm_named("planar2"), ReachSettings(**values))
 
 
 def test_defaults_suit_the_backend_and_the_rate():
     real = ReachSettings(backend="ros2_control")
     assert (real.output_name, real.robot) == ("trajectory", "robot_description")
-    assert (real.speed_share, LearnedModel(arm_named("planar2"), real).name) == (0.25, "none")
+    assert (real.speed_share, make_learned_model(arm_named("planar2"), real).name) == (0.25, "none")
     assert [ReachSettings(rate=rate).speed_share for rate in (50, 500)] == [0.25, 1.0]
 
 

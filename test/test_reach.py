@@ -11,9 +11,9 @@ from support import BACKENDS, arm_named, arm_values, resting, write_urdf
 
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.experiments.reach.loop import ReachLoop, simulate_reach
-from arm_learning.experiments.reach.parts import make_planner
 from arm_learning.experiments.reach.report import write_run
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.scenario import make_planner
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.trace import Trace
 from arm_learning.planning.automata import AutomataSearch
 from arm_learning.simulation.sensor import TargetSensor

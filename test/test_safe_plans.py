@@ -15,14 +15,13 @@ from arm_learning.arm.settings import ArmSettings
 from arm_learning.arm.shapes import Obstacle
 from arm_learning.experiments.parts import make_arm, make_plant, make_scene
 from arm_learning.experiments.reach.loop import ReachLoop
-from arm_learning.experiments.reach.parts import make_planner, make_sensor
-from arm_learning.experiments.reach.scenario import ReachSettings
-from arm_learning.experiments.track.collisions import track_scene
+from arm_learning.experiments.reach.scenario import make_planner, make_sensor
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.track.loop import TrackLoop
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.scenario import make_moves, track_scene
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.planning import routing
 from arm_learning.planning.aim import Aim, pose_vector
-from arm_learning.planning.moves import make_moves
 from arm_learning.planning.player import Player
 from arm_learning.planning.polish import Polished
 from arm_learning.runtime.findings import ControllerInfo, controller_problems

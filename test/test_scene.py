@@ -14,7 +14,7 @@ from arm_learning.arm.settings import ArmSettings
 from arm_learning.arm.shapes import Obstacle
 from arm_learning.estimation.orientation import OrientationEstimator
 from arm_learning.experiments.reach.loop import ReachLoop, simulate_reach
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.settings import InputError
 
 

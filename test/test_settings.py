@@ -1,7 +1,7 @@
 import pytest
 
 from arm_learning.cli.main import main
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.settings import InputError, parse_assignments, read_values
 from arm_learning.storage import write_settings
 

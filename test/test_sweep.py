@@ -19,7 +19,7 @@ from arm_learning.experiments.sweep.job import perform
 from arm_learning.experiments.sweep.measures import Measure, band, curve_band, measure
 from arm_learning.experiments.sweep.run import sweep
 from arm_learning.experiments.track.loop import simulate_track
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.settings import InputError
 
 SMALL = {"robot": "planar2", "rate": 200, "repetitions": 2}

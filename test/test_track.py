@@ -13,8 +13,8 @@ from test_launch import launch, needs_launch
 from arm_learning.control.splicing import limit_violation
 from arm_learning.experiments.parts import make_arm
 from arm_learning.experiments.track.loop import TrackLoop
-from arm_learning.experiments.track.scenario import TrackSettings, lay_out
-from arm_learning.planning.moves import make_moves
+from arm_learning.experiments.track.scenario import lay_out, make_moves
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.runtime.model_keeper import ModelKeeper
 from arm_learning.runtime.move_file import read_move
 from arm_learning.runtime.status import LearningStatus

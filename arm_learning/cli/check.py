@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from arm_learning.experiments.registry import find_scenario
 from arm_learning.nodes.main import require_rclpy
-from arm_learning.runtime.scenario import find_scenario
 from arm_learning.settings import InputError, declarations, help_text, parse_assignments
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _joint_table(arm: "Arm") -> Iterator[str]:
 
 
 def _findings(arm: "Arm", settings: "ArmRunSettings") -> Iterator["Finding"]:
-    from arm_learning.control.factory import LearnedModel
+    from arm_learning.experiments.parts import make_learned_model
     from arm_learning.runtime.findings import PROBLEM, WARNING, Finding, description_findings
 
     findings, learns_torque = list(description_findings(arm, settings)), False
@@ -75,7 +75,7 @@ def _findings(arm: "Arm", settings: "ArmRunSettings") -> Iterator["Finding"]:
         yield Finding(WARNING, f"no joint moves the origin of {arm.chain.tip}; set tool_offset")
     if all(each.level != PROBLEM for each in findings):
         try:
-            learns_torque = LearnedModel(arm, settings).learns_torque
+            learns_torque = make_learned_model(arm, settings).learns_torque
         except InputError as error:
             yield Finding(PROBLEM, str(error))
     if not settings.simulated:

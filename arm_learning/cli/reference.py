@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 
 from arm_learning.experiments.arm_settings import ArmRunSettings
+from arm_learning.experiments.registry import SCENARIOS, find_scenario
 from arm_learning.experiments.sweep.settings import SweepSettings
 from arm_learning.experiments.training import settings as training
 from arm_learning.learners.methods import AnyMethodSettings, ValueGradientSettings
-from arm_learning.runtime.scenario import SCENARIOS, RunSettings, find_scenario
+from arm_learning.runtime.settings import RunSettings
 from arm_learning.settings import Declaration, declarations, format_value
 
 INTRODUCTION = """# Settings

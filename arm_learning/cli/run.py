@@ -8,8 +8,8 @@ import time
 from typing import TYPE_CHECKING
 
 from arm_learning.arm.packages import find_installed
+from arm_learning.experiments.registry import SCENARIOS, find_scenario
 from arm_learning.nodes.main import note_signals, require_rclpy
-from arm_learning.runtime.scenario import SCENARIOS, find_scenario
 from arm_learning.settings import InputError, help_text, parse_assignments
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ def _find_executable(package: str, name: str) -> str:
 
 
 def _command(program: "Program") -> list[str]:
-    from arm_learning.runtime.run_plan import PACKAGE, TIED_TO_PARENT
+    from arm_learning.runtime.programs import PACKAGE, TIED_TO_PARENT
 
     if program.package == PACKAGE:
         start = [sys.executable, "-m", f"{PACKAGE}.nodes", program.executable]

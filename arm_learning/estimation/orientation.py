@@ -1,26 +1,14 @@
 """A robust estimate of the target's orientation."""
 
 import collections
-import math
-from typing import NamedTuple
 
 import numpy as np
 import pinocchio as pin
 
-from arm_learning.estimation.target import TargetEstimator
+from arm_learning.estimation.target import Orientation, TargetEstimator
 
 RECENTRE = 0.3  # [rad] from the centre, at which rotation vectors are distorted by 0.4%
 REPLAYED = 64
-
-
-class Orientation(NamedTuple):
-    rotation: np.ndarray  # (3, 3) in the base frame
-    covariance: np.ndarray  # (3, 3) [rad^2], about the base's axes
-
-    @property
-    def standard_error(self) -> float:
-        """The RMS angle from the true orientation [rad]."""
-        return math.sqrt(self.covariance.trace())
 
 
 class OrientationEstimator:

@@ -3,14 +3,11 @@
 import collections
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from arm_learning.estimation.noise import GATE, SMALLEST_STD, NoiseModel, median, squared_lengths
-
-if TYPE_CHECKING:
-    from arm_learning.estimation.orientation import Orientation
 
 FIRST_ESTIMATE = 5  # observations: the fewest whose median survives two outliers
 WINDOW = 2048  # observations kept, which bounds memory and time
@@ -22,6 +19,16 @@ JUMP_WINDOW = 6
 JUMP_EVIDENCE, STEP_EVIDENCE, DRIFT_EVIDENCE, DRIFT_KEPT = 56.0, 44.0, 32.0, 12.0
 
 
+class Orientation(NamedTuple):
+    rotation: np.ndarray  # (3, 3) in the base frame
+    covariance: np.ndarray  # (3, 3) [rad^2], about the base's axes
+
+    @property
+    def standard_error(self) -> float:
+        """The RMS angle from the true orientation [rad]."""
+        return math.sqrt(self.covariance.trace())
+
+
 @dataclass(frozen=True)
 class Estimate:
     time: float  # [s]
@@ -29,7 +36,7 @@ class Estimate:
     velocity: np.ndarray  # (3,) [m/s]; zero unless a drift is evident
     covariance: np.ndarray  # (3, 3) [m^2] of `position`
     count: int  # observations behind it
-    orientation: "Orientation | None" = None  # where full poses are observed
+    orientation: Orientation | None = None  # where full poses are observed
 
     @property
     def standard_error(self) -> float:

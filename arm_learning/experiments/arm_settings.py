@@ -1,53 +1,35 @@
 """The settings of any scenario that drives an arm."""
 
-import re
 from dataclasses import dataclass
 
 from arm_learning.arm.settings import BUNDLED, ArmSettings
 from arm_learning.control.settings import ControllerSettings, LearningSettings
-from arm_learning.runtime.scenario import RunSettings
+from arm_learning.runtime.settings import (
+    DESCRIPTION_TOPIC,
+    FULL_SPEED_RATE,
+    REHEARSAL,
+    DriverSettings,
+    RunSettings,
+)
 from arm_learning.settings import InputError, setting
-from arm_learning.simulation.settings import ENGINES, PlantSettings
+from arm_learning.simulation.settings import PlantSettings
 
 REAL_ARM_SPEED_SCALE = 0.25
-FULL_SPEED_RATE = 200.0  # [Hz] of states; feedback that is slower only follows slower moves
-DESCRIPTION_TOPIC = "robot_description"
-REHEARSAL = "gz_ros2_control"
-ROS_NAMES = ("effort_controller", "trajectory_controller", "controller_manager", "joint_states")
-_GRAPH_NAME = re.compile(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ArmRunSettings(PlantSettings, LearningSettings, ControllerSettings, ArmSettings, RunSettings):
+class ArmRunSettings(
+    DriverSettings, PlantSettings, LearningSettings, ControllerSettings, ArmSettings, RunSettings
+):
+    """Every group of an arm scenario under the flat names that users type, with the checks and
+    defaults that span groups. Only the assembly reads it whole; a part gets its own `group`.
+    """
+
     robot: str = setting(
         "",
         f"{BUNDLED}, a URDF or xacro file, or {DESCRIPTION_TOPIC} for that topic; by default "
         "six_axis, or the topic with ros2_control",
     )
-    backend: str = setting(
-        "builtin",
-        "The arm: simulated, under a running ros2_control, under one that is started in Gazebo, "
-        "or whatever answers on the topics",
-        choices=(*ENGINES, "ros2_control", REHEARSAL, "external"),
-    )
-    output: str | None = setting(
-        None,
-        "What the arm is sent: torques, positions, or positions with feed-forward torque; by "
-        "default trajectory with ros2_control, else effort",
-        choices=("effort", "trajectory", "trajectory_effort"),
-    )
-    effort_controller: str = setting(
-        "effort_controller", "The forward controller that takes output effort"
-    )
-    trajectory_controller: str = setting(
-        "trajectory_controller",
-        "The joint_trajectory_controller that takes the other outputs, or holds after effort",
-    )
-    controller_manager: str = setting(
-        "controller_manager", "The node that switches those; none leaves that to you"
-    )
-    joint_states: str = setting("joint_states", "The topic of the arm's states")
-    joint_prefix: str = setting("", "What the driver puts before the description's joint names")
     plant: str | None = setting(
         None,
         "A simulated arm as described, or the benchmark: worn, with a payload and late commands. "
@@ -71,7 +53,6 @@ class ArmRunSettings(PlantSettings, LearningSettings, ControllerSettings, ArmSet
         if not self.robot:
             robot = DESCRIPTION_TOPIC if self.backend == "ros2_control" else ArmSettings.robot
             object.__setattr__(self, "robot", robot)
-        self._check_names()
         if self.robot == DESCRIPTION_TOPIC and self.simulated:
             raise InputError(f"backend {self.backend} needs a file as robot, and not the topic")
         if self.gazebo_gui and self.backend not in ("gazebo", REHEARSAL):
@@ -82,40 +63,6 @@ class ArmRunSettings(PlantSettings, LearningSettings, ControllerSettings, ArmSet
             raise InputError(f"plant benchmark is a simulation, but backend is {self.backend}")
         if self.payload_time and self.backend in ("gazebo", REHEARSAL):
             raise InputError("payload_time needs backend builtin: Gazebo cannot change a mass")
-
-    def _check_names(self) -> None:
-        for name in ROS_NAMES:
-            if not _GRAPH_NAME.fullmatch(value := getattr(self, name)):
-                raise InputError(f"{name} must be a ROS name, such as {name}, got {value!r}")
-
-    @property
-    def simulated(self) -> bool:
-        return self.in_lock_step or self.backend == REHEARSAL
-
-    @property
-    def in_lock_step(self) -> bool:
-        """Whether the arm is our own plant, which waits for the controller."""
-        return self.backend in ENGINES
-
-    @property
-    def uses_ros2_control(self) -> bool:
-        return self.backend in ("ros2_control", REHEARSAL)
-
-    @property
-    def output_name(self) -> str:
-        """`output`, or its default for this backend."""
-        return self.output or ("trajectory" if self.uses_ros2_control else "effort")
-
-    @property
-    def arm_controller(self) -> str:
-        """The controller that takes our commands."""
-        is_raw = self.output_name == "effort"
-        return self.effort_controller if is_raw else self.trajectory_controller
-
-    @property
-    def command_topic(self) -> str:
-        is_raw = self.output_name == "effort"
-        return f"{self.arm_controller}/{'commands' if is_raw else 'joint_trajectory'}"
 
     @property
     def controller_load(self) -> str:

@@ -7,19 +7,22 @@ import numpy as np
 from arm_learning.arm.display import displayable, to_xml
 from arm_learning.arm.model import Arm, load_arm
 from arm_learning.arm.scene import Scene
-from arm_learning.arm.settings import SceneSettings
+from arm_learning.arm.settings import ArmSettings, SceneSettings
 from arm_learning.arm.shapes import MOST_OBSTACLES, Obstacle
 from arm_learning.control.controller import Controller
-from arm_learning.control.factory import LearnedModel
+from arm_learning.control.factory import Deployment, LearnedModel
 from arm_learning.control.feedback import Feedback
+from arm_learning.control.settings import ControllerSettings, LearningSettings
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
 from arm_learning.runtime.gz_stack import GazeboStack
-from arm_learning.runtime.scenario import Layout, RunSettings
+from arm_learning.runtime.scenario import Layout
+from arm_learning.runtime.settings import DriverSettings, RunSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.gazebo import require_gazebo
 from arm_learning.simulation.plant import Plant, start_pose, true_arm
 from arm_learning.simulation.servos import EffortServo, PositionServo
+from arm_learning.simulation.settings import PlantSettings
 from arm_learning.storage import require_no_other_model
 
 
@@ -29,7 +32,7 @@ def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
 
 
 def make_arm(settings: ArmRunSettings) -> Arm:
-    arm = load_arm(with_plant_filled_in(settings), settings.speed_share)
+    arm = load_arm(with_plant_filled_in(settings).group(ArmSettings), settings.speed_share)
     if settings.joint_prefix:
         for joint in arm.chain.joints:
             joint.set("name", settings.joint_prefix + joint.attrib["name"])
@@ -47,8 +50,23 @@ def make_scene(arm: Arm, settings: SceneSettings) -> Scene | None:
     return Scene(arm, settings.clearance, settings.floor, obstacles, default_floor=is_real)
 
 
+def make_learned_model(arm: Arm, settings: ArmRunSettings) -> LearnedModel:
+    """The controller with its learner. Raises InputError for a combination that is unsafe."""
+    deployment = Deployment(
+        output=settings.output_name,
+        simulated=settings.simulated,
+        in_lock_step=settings.in_lock_step,
+        uses_ros2_control=settings.uses_ros2_control,
+        published=settings.published,
+        first_move_is_baseline=settings.first_move_is_baseline,
+        model_file=settings.controller_load,
+    )
+    controller = with_plant_filled_in(settings).group(ControllerSettings)
+    return LearnedModel(arm, controller, settings.group(LearningSettings), deployment)
+
+
 def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller:
-    return LearnedModel(arm, settings).controller
+    return make_learned_model(arm, settings).controller
 
 
 def make_plant(arm: Arm, settings: ArmRunSettings) -> Plant:
@@ -56,11 +74,12 @@ def make_plant(arm: Arm, settings: ArmRunSettings) -> Plant:
     if not settings.in_lock_step:
         raise InputError(f"backend {settings.backend} has no simulated plant")
     settings, rng = with_plant_filled_in(settings), random_stream(settings, "plant")
+    plant = settings.group(PlantSettings)
     if settings.output_name == "trajectory":
-        return PositionServo(arm, settings, rng, settings.backend)
-    parts = arm, settings, rng, settings.backend, bool(settings.arm_compensates_gravity)
+        return PositionServo(arm, plant, rng, settings.backend)
+    parts = arm, plant, rng, settings.backend, bool(settings.arm_compensates_gravity)
     if settings.output_name == "trajectory_effort":
-        return EffortServo(Feedback(arm, settings).torque, *parts)
+        return EffortServo(Feedback(arm, settings.group(ControllerSettings)).torque, *parts)
     return Plant(*parts)
 
 
@@ -70,11 +89,14 @@ def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
     make_controller(arm, settings)
     if not settings.simulated:
         return Layout(["controller", *nodes], arm.chain.base, holding_node="controller")
+    filled = with_plant_filled_in(settings)
+    plant = filled.group(PlantSettings)
     if settings.uses_ros2_control:
-        stack = GazeboStack(arm, settings)
+        driver, controller = filled.group(DriverSettings), filled.group(ControllerSettings)
+        stack = GazeboStack(arm, driver, plant, controller, settings.speed)
         return Layout(["controller", *nodes], arm.chain.base, "", settings.gazebo_gui, stack=stack)
-    true_arm(arm, with_plant_filled_in(settings))
-    start_pose(arm, with_plant_filled_in(settings))
+    true_arm(arm, plant)
+    start_pose(arm, plant)
     if settings.backend == "gazebo":
         require_gazebo(arm)
     description = to_xml(displayable(arm))

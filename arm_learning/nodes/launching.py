@@ -22,10 +22,11 @@ from launch.events import matches_action
 from launch.events.process import SignalProcess
 from launch_ros.actions import Node
 
-from arm_learning.experiments.arm_settings import REHEARSAL
+from arm_learning.experiments.registry import find_scenario
 from arm_learning.nodes.arm.description import fetch_description
 from arm_learning.runtime.live_description import is_on_topic
-from arm_learning.runtime.scenario import Scenario, find_scenario
+from arm_learning.runtime.scenario import Scenario
+from arm_learning.runtime.settings import REHEARSAL
 from arm_learning.settings import (
     Declaration,
     declarations,
@@ -91,7 +92,8 @@ def _start_when_described(scenario: Scenario, values: dict[str, Any]) -> list[Ac
 
 
 def _start(scenario: Scenario, values: dict[str, Any], stack_only: bool = False) -> list[Action]:
-    from arm_learning.runtime.run_plan import PACKAGE, TIED_TO_PARENT, plan_run
+    from arm_learning.runtime.programs import PACKAGE, TIED_TO_PARENT
+    from arm_learning.runtime.run_plan import plan_run
 
     plan = plan_run(scenario, values, describe_robot=True, fetch=fetch_description)
     if stack_only:

@@ -29,7 +29,7 @@ def main(name: str, arguments: list[str]) -> int:
     signals: list[int] = []
     note_signals(signals)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from arm_learning.runtime.run_plan import BAD_INPUT, FAILED
+    from arm_learning.runtime.programs import BAD_INPUT, FAILED
 
     try:
         return _run(name, arguments, signals)
@@ -55,10 +55,10 @@ def note_signals(signals: list[int]) -> None:
 
 
 def _run(name: str, arguments: list[str], signals: list[int]) -> int:
+    from arm_learning.experiments.registry import find_scenario
     from arm_learning.nodes.arm.description import fetch_description
     from arm_learning.runtime.live_description import described
     from arm_learning.runtime.run_plan import discovery_environment
-    from arm_learning.runtime.scenario import find_scenario
 
     require_choice("node", name, NODES)
     node_class = pkgutil.resolve_name(NODES[name])

@@ -15,8 +15,8 @@ from typing import Any
 import rclpy
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
+from arm_learning.experiments.registry import find_scenario
 from arm_learning.nodes.registry import NODES
-from arm_learning.runtime.scenario import find_scenario
 
 INTRODUCTION = """# Topics
 

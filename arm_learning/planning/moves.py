@@ -1,4 +1,7 @@
-"""The moves of a track run. Each starts at time 0, and ends at rest where it began."""
+"""The moves of a track run. Each starts at time 0, and ends at rest where it began.
+
+A move that would hit something is refused: nothing here finds a way round.
+"""
 
 import math
 
@@ -7,35 +10,15 @@ import numpy as np
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.arm.trajectory import Trajectory, at_rest
-from arm_learning.experiments.benchmark_plant import with_plant_filled_in
-from arm_learning.experiments.parts import random_stream
-from arm_learning.experiments.track.collisions import require_clear
-from arm_learning.experiments.track.scenario import TrackSettings
 from arm_learning.planning.backing_out import find_way_out, slow_share
-from arm_learning.runtime.move_file import read_move
-from arm_learning.simulation.plant import start_pose
+from arm_learning.settings import InputError
 
 LEGS, LEG_TIME, REACH = 4, 1.0, 0.6  # [s], [rad] from the start pose
 # A minimum-jerk leg of length d and duration T peaks at these times d / T and d / T^2.
 PEAK_SPEED, PEAK_ACCELERATION = 1.875, 5.7735
 GENTLE = 0.5  # share of the limits for the legs that we add to a move
-
-
-def make_moves(arm: Arm, settings: TrackSettings, scene: Scene | None = None) -> list[Trajectory]:
-    """Refuses a move that is not clear in `scene`."""
-    if settings.move:
-        move = read_move(settings.move, arm, scene)
-        if np.abs(arm.difference(move.knots[0, 0], move.goal)).max() < 1e-6:
-            return [move]
-        back = gentle_leg(arm, move.goal, move.knots[0, 0])
-        require_clear(scene, back, f"move {settings.move}: on the straight way back to its start")
-        offsets = np.append(move.offsets, move.end + back.end)
-        return [Trajectory(0.0, offsets, np.concatenate([move.knots, back.knots[1:]]))]
-    centre = start_pose(arm, with_plant_filled_in(settings))
-    moves = generate_moves(arm, centre, settings.moves, random_stream(settings, "moves"))
-    for count, move in enumerate(moves, 1):
-        require_clear(scene, move, f"generated move {count} (another seed gives another)")
-    return moves
+WAY_OUT = "if it is in fact clear, lower clearance, or set avoid_collisions:=false"
+DEFAULT_FLOOR = "on a real arm the mounting plane is a floor, unless you set floor"
 
 
 def generate_moves(
@@ -69,6 +52,19 @@ def gentle_leg(arm: Arm, start: np.ndarray, end: np.ndarray, share: float = GENT
     return Trajectory(0.0, offsets, np.array([at_rest(start), at_rest(start + way)]))
 
 
+def with_way_back(arm: Arm, move: Trajectory, scene: Scene | None, place: str) -> Trajectory:
+    """The move, and then a straight leg back to its start unless it ends there.
+
+    Raises InputError, which begins with `place`, if that leg is not clear in `scene`.
+    """
+    if np.abs(arm.difference(move.knots[0, 0], move.goal)).max() < 1e-6:
+        return move
+    back = gentle_leg(arm, move.goal, move.knots[0, 0])
+    require_clear(scene, back, f"{place}: on the straight way back to its start")
+    offsets = np.append(move.offsets, move.end + back.end)
+    return Trajectory(0.0, offsets, np.concatenate([move.knots, back.knots[1:]]))
+
+
 def leg_out(arm: Arm, scene: Scene, start: np.ndarray) -> Trajectory | None:
     """The next slow leg for an arm that is nearer to something than a move may come, if it is
     and has a way out."""
@@ -77,3 +73,24 @@ def leg_out(arm: Arm, scene: Scene, start: np.ndarray) -> Trajectory | None:
     if not (way_out := find_way_out(arm, scene, start)):
         return None
     return gentle_leg(arm, start, way_out[0], min(GENTLE, slow_share(arm, way_out[0] - start)))
+
+
+def first_collision(scene: Scene | None, motion: Trajectory) -> tuple[float, str]:
+    """When [s] the motion first comes too near something, and that in words; else "" for them."""
+    if scene is None or (offset := scene.first_contact(motion)) is None:
+        return 0.0, ""
+    return offset, f"{scene.contact} at {offset:.2f} s; {WAY_OUT}"
+
+
+def require_clear(scene: Scene | None, motion: Trajectory, place: str) -> None:
+    if problem := first_collision(scene, motion)[1]:
+        raise InputError(f"{place}: {problem}")
+
+
+def require_above_default_floor(scene: Scene, q: np.ndarray, moves: list[Trajectory]) -> None:
+    """Moves are checked when they are read, but the default floor depends on the configuration
+    `q` in which the arm starts."""
+    scene.start_from(q)
+    if scene.has_default_floor:
+        for move in moves:
+            require_clear(scene, move, f"the move ({DEFAULT_FLOOR})")

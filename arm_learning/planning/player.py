@@ -10,9 +10,13 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.arm.state import ArmState, Stillness
 from arm_learning.arm.trajectory import Trajectory, at_rest
-from arm_learning.experiments.track.collisions import require_above_default_floor, require_clear
 from arm_learning.planning.backing_out import MOST_LEGS
-from arm_learning.planning.moves import gentle_leg, leg_out
+from arm_learning.planning.moves import (
+    gentle_leg,
+    leg_out,
+    require_above_default_floor,
+    require_clear,
+)
 
 REST = 0.2  # [s] that the controller must have been idle before the next move
 PATIENCE = 10.0  # [s] beyond a trajectory's duration, after which it counts as lost

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.urdf import number
-from arm_learning.experiments.arm_settings import ArmRunSettings
+from arm_learning.runtime.settings import DriverSettings
 
 OK, WARNING, PROBLEM = "ok", "warning", "problem"
 STOPPED_VELOCITY = 0.01  # [rad/s]: joint_trajectory_controller's default tolerance at a goal
@@ -78,7 +78,7 @@ class ControllerInfo:
         return (p, d) if self.interfaces == ["effort"] and min(p) > 0 and not any(i) else None
 
 
-def description_findings(arm: Arm, settings: ArmRunSettings) -> Iterator[Finding]:
+def description_findings(arm: Arm, settings: DriverSettings) -> Iterator[Finding]:
     for kind, (assumption, keys) in _LIMITS.items():
         if names := ", ".join(arm.lacking(kind)):
             text = f"no {kind} limit for {names}, so {assumption}; set {keys} in joint_limits:=FILE"
@@ -101,8 +101,13 @@ def description_findings(arm: Arm, settings: ArmRunSettings) -> Iterator[Finding
 
 
 def controller_problems(
-    controller: ControllerInfo, arm: Arm, settings: ArmRunSettings, learns_torque: bool
+    controller: ControllerInfo,
+    arm: Arm,
+    settings: DriverSettings,
+    learns_torque: bool,
+    gains_given: bool = False,
 ) -> Iterator[str]:
+    """Why this controller cannot take our output. `gains_given`: the user has set kp and kd."""
     name, output, parameters = controller.name, settings.output_name, controller.parameters
     if sorted(controller.joints) != sorted(arm.joint_names):
         yield (
@@ -125,7 +130,7 @@ def controller_problems(
                 f"{name} would drop our torque when the arm misses a tolerance; set its "
                 f"{', '.join(tolerances)} to 0"
             )
-        if learns_torque and not (controller.gains(arm) or settings.kd):
+        if learns_torque and not (controller.gains(arm) or gains_given):
             yield (
                 f"learning torque needs to know what {name} adds; give it effort as its only "
                 "command interface and gains with p > 0 and i = 0, or use feedforward:=ilc"

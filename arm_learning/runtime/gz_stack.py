@@ -13,13 +13,14 @@ from arm_learning.arm.display import displayable, to_xml
 from arm_learning.arm.model import Arm
 from arm_learning.arm.packages import find_installed
 from arm_learning.control.feedback import MAX_BANDWIDTH, OVERRIDE_DAMPING
-from arm_learning.experiments.arm_settings import ROS_NAMES, ArmRunSettings
-from arm_learning.experiments.benchmark_plant import with_plant_filled_in
+from arm_learning.control.settings import ControllerSettings
 from arm_learning.runtime.programs import Program
+from arm_learning.runtime.settings import ROS_NAMES, DriverSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.gazebo import bolted_down, world_file
 from arm_learning.simulation.plant import start_pose, true_arm
 from arm_learning.simulation.servos import stand_in
+from arm_learning.simulation.settings import PlantSettings
 from arm_learning.storage import bundled_config, write_text
 
 PACKAGES = ("gz_ros2_control", "ros_gz_bridge", "controller_manager", "robot_state_publisher")
@@ -30,23 +31,31 @@ DAMPING_MARGIN = 0.4  # of the most damping that one period's delay allows a joi
 class GazeboStack:
     """Making it checks all input, and writes nothing."""
 
-    def __init__(self, arm: Arm, settings: ArmRunSettings):
-        _require_stack(arm, settings)
-        self._arm, self._settings = arm, with_plant_filled_in(settings)
-        self._start = start_pose(arm, self._settings)
-        self._positions_only = settings.output_name == "trajectory"
-        self._truth = stand_in(arm) if self._positions_only else true_arm(arm, self._settings)
+    def __init__(
+        self,
+        arm: Arm,
+        driver: DriverSettings,
+        plant: PlantSettings,
+        controller: ControllerSettings,
+        speed: float | None,
+    ):
+        """`speed` is in simulated seconds a second; by default real time."""
+        _require_stack(arm, driver, controller)
+        self._arm, self._controller, self._rate = arm, controller, plant.rate
+        self._speed = 1.0 if speed is None else speed  # Gazebo waits for no controller
+        self._start = start_pose(arm, plant)
+        self._positions_only = driver.output_name == "trajectory"
+        self._truth = stand_in(arm) if self._positions_only else true_arm(arm, plant)
 
     def write(self, folder: Path, namespace: str) -> tuple[str, list[Program]]:
         """Returns the description that ros2_control is to read, and what to start."""
-        folder, settings = folder / "gazebo", self._settings
+        folder = folder / "gazebo"
         folder.mkdir(exist_ok=True)
         config, model, world = (folder / n for n in ("controllers.yaml", "arm.urdf", "world.sdf"))
         write_text(config, yaml.safe_dump(self._config(), allow_unicode=True))
         write_text(model, to_xml(self._model(config, namespace)))
-        step = 1 / settings.rate / np.ceil(500 / settings.rate)
-        pace = 1.0 if settings.speed is None else settings.speed  # it waits for no controller
-        write_text(world, world_file(self._arm, model, step, pace))
+        step = 1 / self._rate / np.ceil(500 / self._rate)
+        write_text(world, world_file(self._arm, model, step, self._speed))
         paths = (os.environ.get(each) for each in ("GZ_SIM_SYSTEM_PLUGIN_PATH", "LD_LIBRARY_PATH"))
         plugins = {"GZ_SIM_SYSTEM_PLUGIN_PATH": ":".join(filter(None, paths))}
         in_namespace = ["--ros-args", "-r", f"__ns:={namespace}"]
@@ -78,7 +87,7 @@ class GazeboStack:
             for name in ("controller_manager", "effort_controller", "trajectory_controller")
         )
         names = self._arm.joint_names
-        manager["update_rate"] = round(self._settings.rate)
+        manager["update_rate"] = round(self._rate)
         effort["joints"], trajectory["joints"] = list(names), list(names)
         if not self._positions_only:
             trajectory["command_interfaces"] = ["effort"]
@@ -89,14 +98,14 @@ class GazeboStack:
     def _gains(self) -> tuple[np.ndarray, np.ndarray]:
         """One gain a joint. Damping is bounded by the least inertia that the joint ever feels,
         which is with all the others free."""
-        arm, settings = self._arm, self._settings
+        arm, settings = self._arm, self._controller
         inertia = arm.mass_matrix(self._start).diagonal()
         if settings.kp:
             kp = arm.per_joint("kp", settings.kp)
             usual = OVERRIDE_DAMPING * np.sqrt(kp * inertia)
             return kp, arm.per_joint("kd", settings.kd) if settings.kd else usual
         mobility = [np.linalg.inv(arm.mass_matrix(pose)).diagonal() for pose in arm.survey_poses]
-        stable = DAMPING_MARGIN * settings.rate / np.max(mobility, axis=0)
+        stable = DAMPING_MARGIN * self._rate / np.max(mobility, axis=0)
         kd = np.minimum(2 * OVERRIDE_DAMPING * MAX_BANDWIDTH * inertia, stable)
         return (kd / OVERRIDE_DAMPING) ** 2 / inertia, kd
 
@@ -132,13 +141,13 @@ class GazeboStack:
         return robot
 
 
-def _require_stack(arm: Arm, settings: ArmRunSettings) -> None:
+def _require_stack(arm: Arm, driver: DriverSettings, controller: ControllerSettings) -> None:
     for name in ROS_NAMES:
-        if getattr(settings, name) != name:
+        if getattr(driver, name) != name:
             raise InputError(f"backend gz_ros2_control names its own {name}; leave that out")
-    if settings.arm_compensates_gravity and settings.output_name != "trajectory":
+    if controller.arm_compensates_gravity and driver.output_name != "trajectory":
         raise InputError("arm_compensates_gravity must be false: gz_ros2_control adds no gravity")
-    if arm.model.armature.any() and settings.output_name != "trajectory":
+    if arm.model.armature.any() and driver.output_name != "trajectory":
         raise InputError("rotor_inertia cannot be used in Gazebo, which has none")
     absent = [name for name in PACKAGES if not find_installed("share", name)]
     absent += ["gz"] * (not shutil.which("gz"))

@@ -7,15 +7,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-from arm_learning.experiments.arm_settings import DESCRIPTION_TOPIC, ArmRunSettings
-from arm_learning.runtime.scenario import RunSettings
+from arm_learning.arm.settings import ArmSettings
+from arm_learning.runtime.settings import DESCRIPTION_TOPIC, RunSettings
 
 S = TypeVar("S", bound=RunSettings)
 Fetch = Callable[[RunSettings], str]
 
 
 def is_on_topic(settings: RunSettings) -> bool:
-    return isinstance(settings, ArmRunSettings) and settings.robot == DESCRIPTION_TOPIC
+    """Whether the arm's description must be read from the topic. Only a real arm has it there."""
+    if settings.simulated or not isinstance(settings, ArmSettings):
+        return False
+    return settings.robot == DESCRIPTION_TOPIC
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ from arm_learning.arm.scene import Scene
 from arm_learning.arm.trajectory import MIN_PIECE, Trajectory
 from arm_learning.control.learning.ilc import LONGEST_MOVE
 from arm_learning.control.splicing import first_violation
-from arm_learning.experiments.track.collisions import first_collision
+from arm_learning.planning.moves import first_collision
 from arm_learning.settings import InputError, one_line
 
 LARGEST_FILE = 20 * 2**20  # [bytes]

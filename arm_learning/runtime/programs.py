@@ -1,7 +1,12 @@
-"""One process of a run."""
+"""One process of a run, and what its exit code means."""
 
 import dataclasses
 from collections.abc import Container
+
+PACKAGE = "arm_learning"
+DONE, GOAL_MISSED, BAD_INPUT, FAILED = 0, 1, 2, 3  # exit codes
+# A program gets SIGTERM when what started it dies, however that happens.
+TIED_TO_PARENT = ["setpriv", "--pdeathsig", "TERM"]
 
 
 @dataclasses.dataclass(frozen=True)

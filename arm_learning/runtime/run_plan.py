@@ -12,15 +12,11 @@ from typing import Any
 import yaml
 
 from arm_learning.runtime.live_description import Fetch, described, is_on_topic
-from arm_learning.runtime.programs import Program
-from arm_learning.runtime.scenario import Layout, RunSettings, Scenario
+from arm_learning.runtime.programs import BAD_INPUT, DONE, FAILED, GOAL_MISSED, PACKAGE, Program
+from arm_learning.runtime.scenario import Layout, Scenario
+from arm_learning.runtime.settings import RunSettings
 from arm_learning.settings import InputError
 from arm_learning.storage import bundled_config, make_run_folder, write_settings, write_text
-
-PACKAGE = "arm_learning"
-DONE, GOAL_MISSED, BAD_INPUT, FAILED = 0, 1, 2, 3  # exit codes
-# A program gets SIGTERM when what started it dies, however that happens.
-TIED_TO_PARENT = ["setpriv", "--pdeathsig", "TERM"]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from arm_learning.arm.settings import ArmSettings
-from arm_learning.runtime.scenario import RunSettings
+from arm_learning.runtime.settings import RunSettings
 from arm_learning.settings import InputError, setting
 
 MOST_UNITS = 20_000  # every trial visits every unit, so a mistyped lattice would stall the run

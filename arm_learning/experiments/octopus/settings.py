@@ -4,7 +4,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from arm_learning.learners.methods import METHODS, IterationSettings
-from arm_learning.runtime.scenario import RunSettings
+from arm_learning.runtime.settings import RunSettings
 from arm_learning.settings import Settings, declarations, setting
 from arm_learning.tasks.octopus.settings import ChaseSettings, FetchSettings, TipSettings
 

@@ -4,12 +4,11 @@ import contextlib
 import math
 from pathlib import Path
 
-from arm_learning.control.factory import LearnedModel
-from arm_learning.experiments.parts import make_arm, make_plant
-from arm_learning.experiments.reach.parts import make_planner, make_sensor, take_probabilities
+from arm_learning.experiments.parts import make_arm, make_learned_model, make_plant
 from arm_learning.experiments.reach.policy_source import PLANNER_FILE
 from arm_learning.experiments.reach.record import ReachRecord
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.scenario import make_planner, make_sensor, take_probabilities
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.runtime.model_keeper import ModelKeeper
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.settings import InputError
@@ -21,7 +20,7 @@ class ReachLoop:
         self.arm = make_arm(settings)
         self.sensor = make_sensor(self.arm, settings)
         self.planner = make_planner(self.arm, settings)
-        self.model = LearnedModel(self.arm, settings)
+        self.model = make_learned_model(self.arm, settings)
         self.controller = self.model.controller
         self.plant = make_plant(self.arm, settings)
         self.record = ReachRecord(self.arm, sensor_is_simulated=True)

@@ -13,7 +13,7 @@ import arm_learning
 from arm_learning.arm.model import Arm
 from arm_learning.arm.settings import ArmSettings
 from arm_learning.experiments.reach.policy_source import planner_file
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.training.plan import Plan, make_plan
 from arm_learning.experiments.training.policy_file import KIND, restored_policy, saved_policy
 from arm_learning.experiments.training.trainer import Trainer

@@ -9,7 +9,7 @@ import pinocchio as pin
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
-from arm_learning.estimation.orientation import Orientation
+from arm_learning.estimation.target import Orientation
 from arm_learning.experiments.trace import Trace
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.simulation.sensor import FinishedTrial

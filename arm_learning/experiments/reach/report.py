@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from arm_learning.experiments.reach.record import SUCCESS_FLOORS, ReachRecord
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
 from arm_learning.planning.automata import ACTIONS
 from arm_learning.storage import write_json

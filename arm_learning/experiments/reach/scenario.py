@@ -1,46 +1,49 @@
-"""The settings and nodes of `reach`."""
+"""The assembly of `reach`: its sensor, its planner and the nodes that it starts."""
 
-from dataclasses import dataclass
+import pkgutil
 
-from arm_learning.arm.settings import SceneSettings
-from arm_learning.experiments.arm_settings import ArmRunSettings
-from arm_learning.planning.settings import PlannerSettings
-from arm_learning.runtime.scenario import Layout, Scenario
-from arm_learning.settings import InputError, setting
-from arm_learning.simulation.settings import SensorSettings
+import numpy as np
 
-# The planners besides the automata, which stand behind each of these for poses and obstacles.
-# Each is called with (arm, settings, rng), gives a `PoseSearch`, and is imported only when used.
-SEARCHES = {
-    "gptd": "arm_learning.experiments.reach.policy:actor_search",
-}
+from arm_learning.arm.model import Arm
+from arm_learning.experiments.parts import arm_layout, make_arm, make_scene, random_stream
+from arm_learning.experiments.reach.policy_source import planner_file
+from arm_learning.experiments.reach.settings import SEARCHES, ReachSettings
+from arm_learning.planning.automata import AutomataSearch, PublishedAutomata
+from arm_learning.planning.goals import GoalChooser
+from arm_learning.planning.planner import Planner
+from arm_learning.planning.polish import Polished
+from arm_learning.runtime.scenario import Layout
+from arm_learning.settings import InputError
+from arm_learning.simulation.sensor import TargetSensor
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReachSettings(SensorSettings, SceneSettings, PlannerSettings, ArmRunSettings):
-    planner: str = setting(
-        "automata", "What finds a pose for the target", choices=("automata", *SEARCHES)
-    )
-    sensor: str | None = setting(
-        None,
-        "Who publishes target/observed; by default simulated, or external on a real arm",
-        choices=("simulated", "external"),
-    )
+def make_sensor(arm: Arm, settings: ReachSettings) -> TargetSensor:
+    return TargetSensor(arm, settings, random_stream(settings, "sensor"), make_scene(arm, settings))
 
-    @property
-    def sensor_is_simulated(self) -> bool:
-        return self.simulated if self.sensor is None else self.sensor == "simulated"
 
-    @property
-    def controller_load(self) -> str:
-        from arm_learning.experiments.reach.policy_source import is_for_planner_only
+def make_planner(arm: Arm, settings: ReachSettings) -> Planner:
+    rng, scene = random_stream(settings, "planner"), make_scene(arm, settings)
+    if settings.published and settings.planner == "automata":
+        return Planner(arm, PublishedAutomata(arm, settings, rng), rng, scene)
+    search = automata = AutomataSearch(arm, settings, rng, scene)
+    if settings.planner in SEARCHES:
+        search = pkgutil.resolve_name(SEARCHES[settings.planner])(arm, settings, rng)
+    goals = GoalChooser(arm, search, rng, scene, careful=Polished(arm, automata, scene))
+    return Planner(arm, goals, rng, scene)
 
-        return "" if is_for_planner_only(self.load) else self.load
+
+def take_probabilities(planner: Planner) -> np.ndarray:
+    """The automata's probabilities since the last call, (sweeps, joints, actions); may be empty."""
+    goals = planner.goals
+    source = goals.search if isinstance(goals, GoalChooser) else goals
+    if not isinstance(source, AutomataSearch | PublishedAutomata):
+        return np.zeros(0)
+    sweeps = np.array(source.history)
+    source.history.clear()
+    return sweeps
 
 
 def lay_out(settings: ReachSettings) -> Layout:
-    from arm_learning.experiments.parts import arm_layout, make_arm, make_scene
-    from arm_learning.experiments.reach.parts import make_sensor
 
     arm = make_arm(settings)
     if not arm.dimensions:
@@ -52,7 +55,6 @@ def lay_out(settings: ReachSettings) -> Layout:
 
 
 def _check_policy_files(settings: ReachSettings) -> None:
-    from arm_learning.experiments.reach.policy_source import planner_file
 
     if settings.planner != "gptd":
         if settings.load and not settings.controller_load:
@@ -61,8 +63,3 @@ def _check_policy_files(settings: ReachSettings) -> None:
         from arm_learning.experiments.reach.policy import check_policy
 
         check_policy(file, settings)
-
-
-SCENARIO = Scenario(
-    "reach", "Drive the tool to targets that are seen only through noise", ReachSettings, lay_out
-)

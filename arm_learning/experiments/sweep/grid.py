@@ -15,8 +15,8 @@ from typing import Any
 
 import yaml
 
+from arm_learning.experiments.registry import SCENARIOS, find_scenario
 from arm_learning.experiments.training import plan
-from arm_learning.runtime.scenario import SCENARIOS, find_scenario
 from arm_learning.settings import InputError, Settings, declarations, format_value, one_line
 from arm_learning.storage import MODEL_FILE, load_model
 

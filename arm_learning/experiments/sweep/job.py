@@ -9,9 +9,9 @@ import traceback
 from pathlib import Path
 from typing import NamedTuple
 
+from arm_learning.experiments.registry import SCENARIOS, find_scenario
 from arm_learning.experiments.sweep.grid import Point
 from arm_learning.experiments.training.run import train
-from arm_learning.runtime.scenario import SCENARIOS, find_scenario
 from arm_learning.settings import InputError, one_line
 from arm_learning.storage import write_settings
 

@@ -3,12 +3,10 @@
 import contextlib
 from pathlib import Path
 
-from arm_learning.control.factory import LearnedModel
-from arm_learning.experiments.parts import make_arm, make_plant
-from arm_learning.experiments.track.collisions import track_scene
+from arm_learning.experiments.parts import make_arm, make_learned_model, make_plant
 from arm_learning.experiments.track.record import TrackRecord
-from arm_learning.experiments.track.scenario import TrackSettings
-from arm_learning.planning.moves import make_moves
+from arm_learning.experiments.track.scenario import make_moves, track_scene
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.planning.player import Player
 from arm_learning.runtime.model_keeper import ModelKeeper
 from arm_learning.runtime.status import LearningStatus
@@ -18,7 +16,7 @@ from arm_learning.settings import InputError
 class TrackLoop:
     def __init__(self, settings: TrackSettings):
         self.arm = make_arm(settings)
-        self.model = LearnedModel(self.arm, settings)
+        self.model = make_learned_model(self.arm, settings)
         self.controller = self.model.controller
         self.plant = make_plant(self.arm, settings)
         scene = track_scene(self.arm, settings)

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from arm_learning.arm.model import Arm
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
 from arm_learning.experiments.track.record import Pass, TrackRecord
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.storage import write_json
 
 

@@ -1,54 +1,38 @@
-"""The settings and nodes of `track`."""
+"""The assembly of `track`: its scene, its moves and the nodes that it starts."""
 
-from dataclasses import dataclass
+from arm_learning.arm.model import Arm
+from arm_learning.arm.scene import Scene
+from arm_learning.arm.trajectory import Trajectory
+from arm_learning.experiments.benchmark_plant import with_plant_filled_in
+from arm_learning.experiments.parts import arm_layout, make_arm, make_scene, random_stream
+from arm_learning.experiments.track.settings import TrackSettings
+from arm_learning.planning.moves import generate_moves, require_clear, with_way_back
+from arm_learning.runtime.move_file import read_move
+from arm_learning.runtime.scenario import Layout
+from arm_learning.simulation.plant import start_pose
 
-from arm_learning.arm.settings import SceneSettings
-from arm_learning.experiments.arm_settings import ArmRunSettings
-from arm_learning.runtime.scenario import Layout, Scenario
-from arm_learning.settings import InputError, setting
+
+def track_scene(arm: Arm, settings: TrackSettings) -> Scene | None:
+    """A generated move is only ever simulated, without contacts, so in an empty room any serves."""
+    matters = settings.move or settings.obstacles or settings.floor is not None
+    return make_scene(arm, settings) if matters else None
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrackSettings(SceneSettings, ArmRunSettings):
-    move: str = setting(
-        "",
-        "The move to repeat: a CSV file (time, then a column for each joint) or a JointTrajectory "
-        "in a YAML file; by default one is generated, in simulation only",
-    )
-    moves: int = setting(1, "How many different generated moves to take in turn", low=1, high=1000)
-    repetitions: int = setting(15, "How many moves to make in all", low=1, high=100_000)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not (self.move or self.simulated):
-            raise InputError("track needs your own move on a real arm: set move:=FILE.csv")
-        if self.move and self.moves > 1:
-            raise InputError("moves counts generated moves; leave it out when move is set")
-
-    @property
-    def pace(self) -> float:
-        return float(self.rviz or self.gazebo_gui) if self.speed is None else self.speed
-
-    @property
-    def plant_name(self) -> str:
-        return self.plant or ("benchmark" if self.simulated else "described")
-
-    @property
-    def first_move_is_baseline(self) -> bool:
-        return True
+def make_moves(arm: Arm, settings: TrackSettings, scene: Scene | None = None) -> list[Trajectory]:
+    """The user's move, or else generated ones. Refuses a move that is not clear in `scene`."""
+    if settings.move:
+        move = read_move(settings.move, arm, scene)
+        return [with_way_back(arm, move, scene, f"move {settings.move}")]
+    centre = start_pose(arm, with_plant_filled_in(settings))
+    moves = generate_moves(arm, centre, settings.moves, random_stream(settings, "moves"))
+    for count, move in enumerate(moves, 1):
+        require_clear(scene, move, f"generated move {count} (another seed gives another)")
+    return moves
 
 
 def lay_out(settings: TrackSettings) -> Layout:
-    from arm_learning.experiments.parts import arm_layout, make_arm
-    from arm_learning.experiments.track.collisions import track_scene
-    from arm_learning.planning.moves import make_moves
-
+    """Check all input by building the parts once, and name the nodes."""
     arm = make_arm(settings)
     layout = arm_layout(arm, settings, ["player", "track_monitor"])
     make_moves(arm, settings, track_scene(arm, settings))
     return layout
-
-
-SCENARIO = Scenario(
-    "track", "Repeat a move, and learn the torque that the model gets wrong", TrackSettings, lay_out
-)

@@ -166,7 +166,8 @@ class Connection:
 
     def _accept(self, controller: ControllerInfo, state: ArmState) -> None:
         arm, settings = self._arm, self._settings
-        for problem in controller_problems(controller, arm, settings, self._model.learns_torque):
+        learns, gains_given = self._model.learns_torque, bool(settings.kd)
+        for problem in controller_problems(controller, arm, settings, learns, gains_given):
             raise InputError(problem)
         if problem := clock_problem(controller, state.time, time.time()):
             self._node.get_logger().warning(problem)

@@ -11,9 +11,9 @@ from trajectory_msgs.msg import JointTrajectory
 
 from arm_learning.arm.state import ArmState
 from arm_learning.control.authority import Mode
-from arm_learning.control.factory import LearnedModel
 from arm_learning.control.torque_controller import TorqueController
 from arm_learning.experiments.arm_settings import ArmRunSettings
+from arm_learning.experiments.parts import make_learned_model
 from arm_learning.nodes.arm.arm_node import GONE, STATES, ArmNode
 from arm_learning.nodes.arm.connection import Connection
 from arm_learning.nodes.arm.ros2_control import Waiting
@@ -33,7 +33,7 @@ class ControllerNode(ArmNode):
 
     def __init__(self, name: str, settings: ArmRunSettings):
         super().__init__(name, settings)
-        self._settings, self._model = settings, LearnedModel(self.arm, settings)
+        self._settings, self._model = settings, make_learned_model(self.arm, settings)
         self._controller = self._model.controller
         self._keeper = ModelKeeper(self._model, settings.out)
         self._learning, self._learning_told = LearningStatus(), 0.0

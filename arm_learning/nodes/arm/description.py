@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from arm_learning.experiments.arm_settings import DESCRIPTION_TOPIC
-from arm_learning.runtime.scenario import RunSettings
+from arm_learning.runtime.settings import DESCRIPTION_TOPIC, RunSettings
 from arm_learning.settings import InputError
 
 LONGEST_WAIT = 10.0  # [s]

@@ -11,7 +11,7 @@ from sensor_msgs.msg import JointState
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import StateReader
-from arm_learning.experiments.arm_settings import FULL_SPEED_RATE, ArmRunSettings
+from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.nodes.arm.description import Spin, visitor
 from arm_learning.nodes.arm.rivals import publisher_names
 from arm_learning.nodes.arm.ros2_control import Ros2Control, Waiting
@@ -26,6 +26,7 @@ from arm_learning.runtime.findings import (
     clock_problem,
     controller_problems,
 )
+from arm_learning.runtime.settings import FULL_SPEED_RATE
 from arm_learning.settings import InputError
 
 T = TypeVar("T")
@@ -99,7 +100,7 @@ class _LiveCheck:
     def controller(self, learns_torque: bool) -> Iterator[Finding]:
         settings, arm = self._settings, self._arm
         found = self._finish(self._stack.inspect(settings.arm_controller))
-        problems = list(controller_problems(found, arm, settings, learns_torque))
+        problems = list(controller_problems(found, arm, settings, learns_torque, bool(settings.kd)))
         if not self._stack.can_switch:
             yield Finding(WARNING, f"no manager is asked, so activate {found.name} yourself")
         else:

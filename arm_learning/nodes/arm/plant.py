@@ -18,7 +18,7 @@ from arm_learning.nodes.arm.outputs import ANSWERS, command_from_message
 from arm_learning.nodes.common.base import ScenarioNode
 from arm_learning.nodes.common.messages import doubles, to_stamp
 from arm_learning.nodes.common.pacing import Pacer
-from arm_learning.runtime.run_plan import FAILED
+from arm_learning.runtime.programs import FAILED
 from arm_learning.settings import InputError
 from arm_learning.simulation.plant import Diverged
 

@@ -16,7 +16,7 @@ from arm_learning.nodes.common import markers
 from arm_learning.nodes.common.base import TICK, ScenarioNode
 from arm_learning.nodes.common.messages import doubles, to_stamp
 from arm_learning.progress import Progress
-from arm_learning.runtime.run_plan import DONE
+from arm_learning.runtime.programs import DONE
 from arm_learning.storage import make_run_folder, write_settings
 
 TRIAL_TIME = 0.01  # [s] that a trial stands for, on /clock and for `speed`

@@ -13,8 +13,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from arm_learning.runtime.run_plan import BAD_INPUT
-from arm_learning.runtime.scenario import RunSettings
+from arm_learning.runtime.programs import BAD_INPUT
+from arm_learning.runtime.settings import RunSettings
 from arm_learning.settings import InputError, declarations, format_value
 
 # Best effort hears any publisher; a reliable subscriber would never hear a best-effort one.

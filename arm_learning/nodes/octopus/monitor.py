@@ -13,7 +13,7 @@ from arm_learning.nodes.common.base import NEWEST
 from arm_learning.nodes.octopus.markers import scene
 from arm_learning.nodes.octopus.topics import FRAME, IN_TURN, STEP, OctopusNode
 from arm_learning.progress import Progress
-from arm_learning.runtime.run_plan import DONE, GOAL_MISSED
+from arm_learning.runtime.programs import DONE, GOAL_MISSED
 from arm_learning.storage import make_run_folder, write_settings
 
 

@@ -17,7 +17,7 @@ from arm_learning.nodes.octopus.topics import (
     OctopusNode,
     row_message,
 )
-from arm_learning.runtime.run_plan import FAILED
+from arm_learning.runtime.programs import FAILED
 from arm_learning.settings import InputError
 
 ABANDONED = 10.0  # [s]

@@ -11,9 +11,9 @@ from std_msgs.msg import Float64MultiArray
 from visualization_msgs.msg import Marker
 
 from arm_learning.arm.state import ArmState
-from arm_learning.estimation.orientation import Orientation
+from arm_learning.estimation.target import Orientation
 from arm_learning.experiments.reach.record import ReachRecord
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.nodes.arm.monitor import ArmMonitor
 from arm_learning.nodes.arm.obstacles import obstacle_markers
 from arm_learning.nodes.arm.poses import UNKNOWN_VARIANCE, ellipsoid_marker
@@ -22,7 +22,7 @@ from arm_learning.nodes.common.base import EVERY, NEWEST
 from arm_learning.nodes.common.frames import Frames, to_placement
 from arm_learning.nodes.common.messages import from_point
 from arm_learning.nodes.reach.observations import subscribe_observations
-from arm_learning.runtime.run_plan import DONE, GOAL_MISSED
+from arm_learning.runtime.programs import DONE, GOAL_MISSED
 from arm_learning.simulation.sensor import FinishedTrial
 
 

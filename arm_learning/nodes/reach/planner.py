@@ -9,9 +9,9 @@ from std_msgs.msg import Float64MultiArray, MultiArrayDimension
 from trajectory_msgs.msg import JointTrajectory
 
 from arm_learning.arm.state import ArmState
-from arm_learning.experiments.reach.parts import make_planner, take_probabilities
 from arm_learning.experiments.reach.policy_source import PLANNER_FILE
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.scenario import make_planner, take_probabilities
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.nodes.arm.arm_node import STATES, ArmNode
 from arm_learning.nodes.arm.obstacles import ObstacleTopic
 from arm_learning.nodes.arm.poses import estimate_message

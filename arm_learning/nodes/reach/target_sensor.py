@@ -8,8 +8,8 @@ from geometry_msgs.msg import PointStamped, PoseStamped
 
 from arm_learning.arm.state import ArmState
 from arm_learning.control.authority import Mode
-from arm_learning.experiments.reach.parts import make_sensor
-from arm_learning.experiments.reach.scenario import ReachSettings
+from arm_learning.experiments.reach.scenario import make_sensor
+from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.nodes.arm.arm_node import ArmNode
 from arm_learning.nodes.arm.poses import to_pose
 from arm_learning.nodes.common.frames import Frames

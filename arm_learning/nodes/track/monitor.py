@@ -8,12 +8,12 @@ from visualization_msgs.msg import Marker
 
 from arm_learning.arm.state import ArmState
 from arm_learning.experiments.track.record import STATE_PERIOD, TrackRecord
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.scenario import make_moves
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.nodes.arm.monitor import ArmMonitor
 from arm_learning.nodes.arm.obstacles import obstacle_markers
 from arm_learning.nodes.common import markers
-from arm_learning.planning.moves import make_moves
-from arm_learning.runtime.run_plan import DONE
+from arm_learning.runtime.programs import DONE
 
 PATH_POINTS = 200
 

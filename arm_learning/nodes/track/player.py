@@ -5,11 +5,10 @@ import time
 from trajectory_msgs.msg import JointTrajectory
 
 from arm_learning.arm.state import ArmState
-from arm_learning.experiments.track.collisions import track_scene
-from arm_learning.experiments.track.scenario import TrackSettings
+from arm_learning.experiments.track.scenario import make_moves, track_scene
+from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.nodes.arm.arm_node import ArmNode
 from arm_learning.nodes.common.messages import trajectory_message
-from arm_learning.planning.moves import make_moves
 from arm_learning.planning.player import Player
 from arm_learning.runtime.status import ControllerStatus, LearningStatus
 from arm_learning.settings import InputError

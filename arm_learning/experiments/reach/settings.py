@@ -1,0 +1,37 @@
+"""The settings of `reach`."""
+
+from dataclasses import dataclass
+
+from arm_learning.arm.settings import SceneSettings
+from arm_learning.experiments.arm_settings import ArmRunSettings
+from arm_learning.planning.settings import PlannerSettings
+from arm_learning.settings import setting
+from arm_learning.simulation.settings import SensorSettings
+
+# The planners besides the automata, which stand behind each of these for poses and obstacles.
+# Each is called with (arm, settings, rng), gives a `PoseSearch`, and is imported only when used.
+SEARCHES = {
+    "gptd": "arm_learning.experiments.reach.policy:actor_search",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReachSettings(SensorSettings, SceneSettings, PlannerSettings, ArmRunSettings):
+    planner: str = setting(
+        "automata", "What finds a pose for the target", choices=("automata", *SEARCHES)
+    )
+    sensor: str | None = setting(
+        None,
+        "Who publishes target/observed; by default simulated, or external on a real arm",
+        choices=("simulated", "external"),
+    )
+
+    @property
+    def sensor_is_simulated(self) -> bool:
+        return self.simulated if self.sensor is None else self.sensor == "simulated"
+
+    @property
+    def controller_load(self) -> str:
+        from arm_learning.experiments.reach.policy_source import is_for_planner_only
+
+        return "" if is_for_planner_only(self.load) else self.load

@@ -1,0 +1,37 @@
+"""The settings of `track`."""
+
+from dataclasses import dataclass
+
+from arm_learning.arm.settings import SceneSettings
+from arm_learning.experiments.arm_settings import ArmRunSettings
+from arm_learning.settings import InputError, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackSettings(SceneSettings, ArmRunSettings):
+    move: str = setting(
+        "",
+        "The move to repeat: a CSV file (time, then a column for each joint) or a JointTrajectory "
+        "in a YAML file; by default one is generated, in simulation only",
+    )
+    moves: int = setting(1, "How many different generated moves to take in turn", low=1, high=1000)
+    repetitions: int = setting(15, "How many moves to make in all", low=1, high=100_000)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (self.move or self.simulated):
+            raise InputError("track needs your own move on a real arm: set move:=FILE.csv")
+        if self.move and self.moves > 1:
+            raise InputError("moves counts generated moves; leave it out when move is set")
+
+    @property
+    def pace(self) -> float:
+        return float(self.rviz or self.gazebo_gui) if self.speed is None else self.speed
+
+    @property
+    def plant_name(self) -> str:
+        return self.plant or ("benchmark" if self.simulated else "described")
+
+    @property
+    def first_move_is_baseline(self) -> bool:
+        return True
