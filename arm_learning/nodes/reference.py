@@ -15,7 +15,7 @@ from typing import Any
 import rclpy
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
-from arm_learning.experiments.scenario import find_scenario
+from arm_learning.experiments.registry import find_scenario
 from arm_learning.nodes.registry import NODES
 
 INTRODUCTION = """# Topics
