@@ -126,7 +126,10 @@ class ContactDetector:
         if mass is not None:
             if self._is_carried(_Weighing(mass, tool.dot(self._gravity) / -GRAVITY)):
                 return self._reweigh()
-            return Touch.CONTACT if sample.time - self._heavy_since > TRIAL else Touch.WEIGHT
+            has_failed = sample.time - self._heavy_since > TRIAL or (
+                is_heavy and self._is_growing()
+            )
+            return Touch.CONTACT if has_failed else Touch.WEIGHT
         self._weighings = []
         if is_heavy:
             return Touch.CONTACT
@@ -154,6 +157,11 @@ class ContactDetector:
         )
         heights = [each.height for each in steady]
         return len(heights) >= STEADY_SAMPLES and max(heights) - min(heights) > LIFT * self._reach
+
+    def _is_growing(self) -> bool:
+        """A payload's weight is all there once the windows that straddle its arrival have passed."""
+        masses = [abs(each.mass) for each in self._weighings[STRADDLING:]]
+        return len(masses) > 2 and masses[-1] > (1 + STEADY) * masses[-3]
 
     def _reweigh(self) -> Touch:
         self.observer.expect_new_payload()

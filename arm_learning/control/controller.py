@@ -165,9 +165,8 @@ class Controller(abc.ABC):
             is_ready = self._link_is_checked and is_ours and not self._yield_for
             if is_ready and self._connecting_for >= QUIET and self.is_resting:
                 self.authority.activate()
-        is_pushed = self.contact is not None and self.contact.is_pushed
         on_time = self.reference.clock.rate == 1.0
-        may_learn = self.mode is Mode.ACTIVE and is_ours and on_time and not is_pushed
+        may_learn = self.mode is Mode.ACTIVE and is_ours and on_time and not self.is_touched
         self.learning.learn(step, sample, may_learn)
 
     def follow(self, trajectory: Trajectory) -> None:
@@ -227,7 +226,10 @@ class Controller(abc.ABC):
         """Stop an arm that has met something, or that has been left behind."""
         reference, contact = self.reference, self.contact
         if sample is not None and contact is not None and self.feedback.known:
+            was_touched = self.is_touched
             touch = contact.update(sample, may_learn=not self._is_giving_way)
+            if was_touched and touch is Touch.FREE:  # the learner may now find a new payload
+                self._bias.offer(reference.time, step.learned)
             if touch is Touch.CONTACT and not self._in_contact:
                 self._give_way(f"contact: {math.hypot(*contact.force):.0f} N, beyond max_force")
             # Once for each contact, or a load that is too heavy would sink the arm bit by bit.

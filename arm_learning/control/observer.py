@@ -35,6 +35,15 @@ class Residual(NamedTuple):
     beyond: np.ndarray  # (n_joints,) [N m] that the description does not explain
     noise: np.ndarray  # (n_joints,) [N^2 m^2]
     sliding: np.ndarray  # (n_joints,) bool
+    position: np.ndarray  # (n_joints,) [rad]
+
+
+class _Knowledge(NamedTuple):
+    """A belief, and the last sample that went into it."""
+
+    belief: Belief
+    position: np.ndarray  # (n_joints,) [rad]
+    beyond: np.ndarray  # (n_joints,) [N m] that the description did not explain there
 
 
 class DynamicsObserver:
@@ -42,7 +51,7 @@ class DynamicsObserver:
 
         acting torque - description(q, v, a) = features(q, v, a) @ parameters - J(q)' force
 
-    The force is measured against `trusted`, the belief of a moment ago. The present one would take
+    The force is measured against a trusted belief, that of a moment ago. The latest would take
     up a force that grows slowly, bit by bit.
 
     It is part of the feedback, like an integrator: it always runs, is never saved, and adds no
@@ -66,14 +75,15 @@ class DynamicsObserver:
             [features.friction(each, 3 * SLIDING_SPEED) for each in unit]
         ).T
         self._stuck_for = np.zeros(arm.n_joints)  # samples
-        self.belief = self.trusted = self._candidate = prior
+        first = _Knowledge(prior, arm.home, np.zeros(arm.n_joints))
+        self._latest = self._candidate = self._trusted = first
         self._since_candidate = 0  # samples
-        self._held_by = self._candidate_held_by = np.zeros(arm.n_joints)  # [N m]
 
     @property
     def payload(self) -> tuple[float, float]:
         """The mass at the tool [kg], and its standard deviation."""
-        return float(self.trusted.mean[0]), abs(float(self.trusted.covariance[0, 0])) ** 0.5
+        mean, covariance = self._latest.belief
+        return float(mean[0]), abs(float(covariance[0, 0])) ** 0.5
 
     def compare(self, sample: Sample) -> Residual:
         """The force on the tool that best explains what the belief does not."""
@@ -87,25 +97,26 @@ class DynamicsObserver:
         )
         if self._arm_compensates_gravity:
             beyond += arm.gravity_torque(position)
-        predicted = rows.dot(self.trusted.mean)
+        predicted = rows.dot(self._trusted.belief.mean)
         noise = self._noise + self._least_noise + MISFIT**2 * np.maximum(predicted**2, beyond**2)
-        noise += (TIMING_STD * sample.sent_rate) ** 2
+        noise += (TIMING_STD * sample.acting_rate) ** 2
         # Friction holds a resting joint against anything up to its grip: only more is a force's.
         grip, unexplained = ~sliding * self._breakaway(), beyond - predicted
         excess = unexplained - np.clip(unexplained, -grip, grip)
         jacobian = arm.pose_jacobian(position)
-        spread = rows.dot(self.trusted.covariance).dot(rows.T)
+        spread = rows.dot(self._trusted.belief.covariance).dot(rows.T)
         spread += np.diag(noise + np.where(excess == 0.0, grip, grip / 4) ** 2)
         spread += self._moment_variance * jacobian[3:].T.dot(jacobian[3:])
         weighted = np.linalg.solve(spread, jacobian[:3].T).T
         covariance = np.linalg.inv(weighted.dot(jacobian[:3].T) + self._force_precision)
         force = covariance.dot(weighted.dot(-excess))
         variance = force.dot(covariance).dot(force) / (force.dot(force) + 1e-12)
-        return Residual(force, abs(variance) ** 0.5, rows, beyond, noise + grip**2 / 3, sliding)
+        noise += grip**2 / 3
+        return Residual(force, abs(variance) ** 0.5, rows, beyond, noise, sliding, position)
 
     def absorb(self, residual: Residual) -> None:
         """Condition on a sample in which nothing touched the arm."""
-        rows, sliding, (mean, covariance) = residual.rows, residual.sliding, self.belief
+        rows, sliding, (mean, covariance) = residual.rows, residual.sliding, self._latest.belief
         # A resting joint is held by the same friction in each sample, so repeats tell ever less.
         self._stuck_for = ~sliding * (self._stuck_for + 1)
         noise = residual.noise * np.maximum(self._stuck_for, 1.0) ** 2
@@ -118,37 +129,40 @@ class DynamicsObserver:
         chi_square = innovation.dot(weights).dot(innovation)
         gain = weights.dot(cross) / max(1.0, chi_square / (OUTLIER * len(noise)))
         change, covariance = innovation.dot(gain), covariance - cross.T.dot(gain)
-        self.belief = Belief(mean + change, (covariance + covariance.T) / 2)
+        belief = Belief(mean + change, (covariance + covariance.T) / 2)
+        self._latest = _Knowledge(belief, residual.position, residual.beyond)
         left = np.minimum((innovation - rows.dot(change)) ** 2, 9 * noise)
         self._noise = self._noise + (1 - NOISE_MEMORY) * sliding * (left - self._noise)
         self._since_candidate += 1
         if self._since_candidate >= TRUST_SAMPLES:
-            self.trusted, self._held_by = self._candidate, self._candidate_held_by
-            self._candidate, self._since_candidate = self.belief, 0
-            self._candidate_held_by = residual.beyond
+            self._trusted, self._candidate, self._since_candidate = self._candidate, self._latest, 0
 
     def doubt_the_latest(self) -> None:
         """Go back to the trusted belief: the latest samples were not of our torque alone."""
-        self.belief = self._candidate = self.trusted
-        self._candidate_held_by, self._since_candidate = self._held_by, 0
+        self._latest = self._candidate = self._trusted
+        self._since_candidate = 0
 
     def trust_the_latest(self) -> None:
-        """The present belief is right, although it is new."""
-        self.trusted = self._candidate = self.belief
-        self._held_by, self._since_candidate = self._candidate_held_by, 0
+        """The latest belief is right, although it is new."""
+        self._trusted = self._candidate = self._latest
+        self._since_candidate = 0
 
     def expect_new_payload(self) -> None:
         """The tool may hold anything now."""
-        self.belief = self.belief._replace(covariance=self.belief.covariance + self._any_payload)
+        mean, covariance = self._latest.belief
+        self._latest = self._latest._replace(belief=Belief(mean, covariance + self._any_payload))
         self._stuck_for[:] = 0
 
     def holding_torque(self, position: np.ndarray) -> np.ndarray:
-        """What the arm needs to rest here, beyond the description's gravity torque [N m]. Where
-        that is uncertain, as for a joint that has never moved, it is what held the joint before."""
-        rest, (mean, covariance) = np.zeros(len(position)), self.trusted
+        """What the arm needs to rest here, beyond the description's gravity torque [N m]. As far as
+        the belief is uncertain, it is corrected by what it missed in its last sample."""
+        rest, (mean, covariance) = np.zeros(len(position)), self._trusted.belief
         rows = self._features.matrix(position, rest, rest)
+        missed = self._trusted.beyond - self._features.torque(
+            mean, self._trusted.position, rest, rest
+        )
         margin = CONFIDENCE * _deviations(rows, covariance)
-        return np.clip(self._held_by, rows.dot(mean) - margin, rows.dot(mean) + margin)
+        return rows.dot(mean) + np.clip(missed, -margin, margin)
 
     def rotor_inertia(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most that each joint's rotor can add to the description [kg m^2]."""
@@ -160,17 +174,17 @@ class DynamicsObserver:
         """The least, and the most that is likely, that each joint has beyond the description's
         inertia, from its rotor and the payload together [kg m^2]."""
         rows = self._features.inertia_rows(position)
-        estimate = rows.dot(self.belief.mean)
-        deviation = _deviations(rows, self.belief.covariance)
+        estimate = rows.dot(self._latest.belief.mean)
+        deviation = _deviations(rows, self._latest.belief.covariance)
         least = np.maximum(estimate - CONFIDENCE * deviation, 0.0)
         return least, np.maximum(estimate + deviation, 0.0)
 
     def _mean_and_std(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.belief.mean, np.sqrt(np.abs(self.belief.covariance.diagonal()))
+        return self._latest.belief.mean, np.sqrt(np.abs(self._latest.belief.covariance.diagonal()))
 
     def _breakaway(self) -> np.ndarray:
         """The most friction that can hold a resting joint [N m]."""
-        mean, covariance = self.trusted
+        mean, covariance = self._trusted.belief
         likely = np.abs(self._slow_friction.dot(mean) + self._arm.friction)
         return STICTION * likely + 2 * _deviations(self._slow_friction, covariance)
 

@@ -18,7 +18,7 @@ from arm_learning.control.learning.samples import Step
 from arm_learning.control.reference import Reference, Stamp
 from arm_learning.control.settings import ControllerSettings, LearningSettings
 from arm_learning.control.splicing import stop_from
-from arm_learning.control.tuning import InertiaTuner
+from arm_learning.control.tuning import HELD_SPEED, InertiaTuner
 
 PROMPT = 0.0026  # [s]: a command that acts this soon needs no predicted configuration
 RECOVERY = 15.0  # / w: the time that feedback gets to bring back a joint that a new load has swung
@@ -54,6 +54,7 @@ class TorqueController(Controller):
         self._integrates = integrates and self.feedback.is_automatic
         self.tuner = InertiaTuner(arm, self.feedback, self.contact, self._following.limit)
         self.torque = self._gate.torque
+        self._braking: np.ndarray | None = None  # the joints that a stop has yet to bring to rest
         self._saturation, self._unsaturated_for = SATURATED * arm.max_torque, math.inf  # [s]
         self._release_reason = ""
 
@@ -89,7 +90,11 @@ class TorqueController(Controller):
             self.authority.take_back("the effort controller has been activated again")
         elif not heard and self.awaits_holder:
             self.authority.release(self._release_reason)
+            if not self.is_touched:  # the torque of this moment is what will hold it again
+                self.contact.observer.trust_the_latest()
             self._release_reason = ""
+        if not heard:  # brakes may have held the arm for a while
+            self.tuner.forget_guesses()
         super().set_heard(heard)
 
     def _control(self, state: ArmState) -> Step | None:
@@ -104,11 +109,31 @@ class TorqueController(Controller):
         if self._yield_for or not self.heard:
             reference.hold(self._yield_position(state) if self.heard else state.position)
             self._float(state.position)
+        elif self._braking is not None and not reference.moving:
+            self._stay_where_it_stops(state)
         desired = reference.at(reference.time)
         self.error, excess = desired[0] - state.position, state.velocity - desired[1]
         if self.heard and self.feedback.is_automatic:
             self.tuner.catch(state, self.error, excess, self.feedback.delay + reference.period / 2)
         return self._send(state, desired, excess)
+
+    def _halt(self, reason: str, silence: float = 0.0) -> None:
+        if self.mode is Mode.ACTIVE:
+            self._braking = np.ones(self._arm.n_joints, dtype=bool)
+        super()._halt(reason, silence)
+
+    def _stay_where_it_stops(self, state: ArmState) -> None:
+        """Each joint is held where it first comes to rest, with no change of torque. Making up
+        the last of its error would set a geared joint going again."""
+        assert self._braking is not None and self.reference.trajectory is not None
+        arrived = self._braking & (np.abs(state.velocity) < HELD_SPEED)
+        goal, period = self.reference.trajectory.goal, self.reference.period
+        error = arrived * (goal - state.position)
+        self._bias.set(self._bias.torque + self.feedback.torque(goal, error, 0 * error, period))
+        self.reference.hold(goal - error)
+        self._braking = self._braking & ~arrived
+        if self.mode is Mode.ACTIVE or not self._braking.any():
+            self._braking = None
 
     def _coast(self, stamp: float) -> None:
         """Open loop: as if the arm kept the error that it had."""

@@ -93,6 +93,11 @@ class InertiaTuner:
             self._read_observer(step.state, inertia, elapsed)
         return held
 
+    def forget_guesses(self) -> None:
+        """What has lately held or jolted the joints was no gear and no load."""
+        self._guess, self._catcher.factor = 0 * self._guess, np.ones(len(self._guess))
+        self._feedback.more_inertia = np.minimum(self._feedback.more_inertia, self.observed)
+
     def _read_observer(self, state: ArmState, inertia: np.ndarray, elapsed: float) -> None:
         contact, catcher = self._contact, self._catcher
         described = self._arm.mass_matrix(state.position).diagonal()

@@ -18,6 +18,7 @@ RESIDUAL_TILE = 0.07  # [rad]; a tenth of that for a sliding joint, in metres
 RESIDUAL_RATE, RESIDUAL_FIRST_RATE = 0.02, 0.3
 UNSTICKING_GAIN, UNSTICKING_SHARE = 4.0, 0.8  # times the stiffness; of the friction at rest
 TRUST, HARMLESS = 3.0, 20.0  # times the largest torque seen missing; [rad/s^2] times an inertia
+SHORT_DELAY = 0.01  # [s]
 REPORTED_SPEED = 0.3  # [rad/s] at which friction is reported
 
 
@@ -47,7 +48,7 @@ class Auto(FeedForward):
     def torque(self, moment: Moment) -> np.ndarray:
         mean, (desired, velocity, acceleration) = self._identifier.belief.mean, moment.desired
         # The whole model is evaluated for the time at which the command will act.
-        delay = self._identifier.delay
+        delay = self._delay()
         ahead = self.reference.at(moment.time + delay)
         motion = (moment.position + delay * velocity, ahead[1], ahead[2])
         torque = self._features.torque(mean, *motion) + self.model(*motion)
@@ -60,6 +61,11 @@ class Auto(FeedForward):
         # no more than its own record supports.
         bound = TRUST * self._missing + HARMLESS * self._features.inertia
         return np.minimum(np.maximum(torque, -bound), bound)
+
+    def _delay(self) -> float:
+        """[s] until a command acts. The identifier finds the short part of it, to first order and
+        more finely than the controller measures the whole."""
+        return self._identifier.delay + max(self.feedback.delay - SHORT_DELAY, 0.0)
 
     def _unsticking(self, position: np.ndarray, error: np.ndarray) -> np.ndarray:
         """At rest, friction would hold a joint short of its goal. Push toward that with most of the
@@ -76,7 +82,8 @@ class Auto(FeedForward):
 
     def observe(self, sample: Sample) -> Iterator[None]:
         yield from self._ilc.observe(sample)
-        unexplained = sample.sent - self.model(*sample.measured)
+        short_part = min(self.feedback.delay, SHORT_DELAY)
+        unexplained = sample.acting + short_part * sample.acting_rate - self.model(*sample.measured)
         self._missing = np.maximum(self._missing, np.abs(unexplained))
         self.gives_torque |= bool((np.abs(unexplained) > NOTICEABLE * self._features.inertia).any())
         if not self.gives_torque:
@@ -134,5 +141,5 @@ class Auto(FeedForward):
         if (friction > np.maximum(3 * doubt[features.coulomb], 0.003 * self.arm.max_torque)).any():
             found["friction_nm"] = [round(each, 2) + 0.0 for each in friction.tolist()]
         if identifier.delay > max(3 * doubt[-1], 5e-4):
-            found["delay_s"] = round(identifier.delay, 4)
+            found["delay_s"] = round(self._delay(), 4)
         return found

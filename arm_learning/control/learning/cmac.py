@@ -31,7 +31,7 @@ class _Miller(FeedForward):
         self.table.weights[:], self.table.visits[:] = arrays["cmac_weights"], arrays["cmac_visits"]
 
     def _unexplained(self, sample: Sample) -> np.ndarray:
-        return sample.sent - self.model(*sample.measured)
+        return sample.acting - self.model(*sample.measured)
 
 
 class AdditiveCMAC(_Miller):

@@ -98,7 +98,7 @@ class Identifier:
         sliding = np.abs(velocity) > STILL_SPEED + 0.5 * sample.span * np.abs(acceleration)
         matrix = self._features.matrix(position, velocity, acceleration)
         matrix[:, self._features.dry_friction] *= sliding[:, None]
-        return np.concatenate([matrix, sample.sent_rate[:, None]], axis=1), sliding
+        return np.concatenate([matrix, sample.acting_rate[:, None]], axis=1), sliding
 
     def update(
         self, rows: np.ndarray, sliding: np.ndarray, usable: np.ndarray, torque: np.ndarray

@@ -31,10 +31,10 @@ class Sample(NamedTuple):
     measured: np.ndarray  # (3, n_joints): position, velocity and acceleration
     desired: np.ndarray  # (3, n_joints)
     sent: np.ndarray  # [N m]
-    sent_rate: np.ndarray  # [N m/s]
     learned: np.ndarray  # [N m]: the part of `sent` that a learner asked for
     feedback: np.ndarray  # [N m]: the part that neither the model nor a learner asked for
     acting: np.ndarray  # [N m] that was sent one measured delay earlier
+    acting_rate: np.ndarray  # [N m/s]
 
     @property
     def error(self) -> np.ndarray:
@@ -87,10 +87,10 @@ def _average(times: np.ndarray, rows: np.ndarray) -> Sample:
         np.array([position, velocity, rates[1]]),
         means[6:],
         sent,
-        rates[2],
         learned,
         sent - model - learned,
         acting,
+        rates[5],
     )
 
 
