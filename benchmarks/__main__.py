@@ -13,7 +13,7 @@ from pathlib import Path
 
 PARTS = (
     *("start_up", "scaling", "control_loop", "reach", "reach_scene", "learned_dynamics"),
-    *("ballistic", "gptd_engine", "gptd_gymnasium", "gptd_planner"),
+    *("safety", "ballistic", "gptd_engine", "gptd_gymnasium", "gptd_planner"),
     *("octopus_speed", "octopus_learning", "octopus_peers"),
 )
 

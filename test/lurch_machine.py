@@ -23,6 +23,7 @@ from arm_learning.settings import InputError
 OUTPUTS = {"effort": "auto", "trajectory": "ilc", "trajectory_effort": "auto"}  # and its learner
 RATED_SPEED = 3.15  # [rad/s]
 STEP = 2e-3  # [rad] by which a command may move further in one cycle than in the last
+WEIGHING, SAG = 1.0, 0.06  # [s] in which a new controller finds a payload, and [m] meanwhile
 REBOUND = 0.15  # [s]
 RESTING = 0.1  # [rad/s]
 ways = st.tuples(*[st.integers(-5, 5)] * 6).map(lambda way: np.array(way) / 10)  # [rad]
@@ -42,6 +43,18 @@ class NeverLurch(RuleBasedStateMachine):
         self._commands, self._learned = [], None
         self._has_slab, self._touched = False, 0.0
         self.rig.watchers += [self._check_speed, self._check_command, self._check_learning]
+        self._has_payload = output != "trajectory" and world["payload"] > 0
+        self._carried_for = 0.0  # [s] by this controller
+        self.rig.watchers.append(self._count_carrying)
+        self.rig.run(WEIGHING)
+
+    @property
+    def _knows_its_load(self):
+        """A new controller can only find a payload by the arm's sagging under it."""
+        return not self._has_payload or self._carried_for >= WEIGHING - 0.01
+
+    def _count_carrying(self):
+        self._carried_for += self.rig.period * self.rig.is_active
 
     def _check_speed(self):
         """The slab can knock or roll a light wrist, which is not our doing."""
@@ -110,7 +123,8 @@ class NeverLurch(RuleBasedStateMachine):
         except InputError:
             assert rig.controller.mode is Mode.RELEASED
             return
-        rig.run(np.max(rig.arm.max_speed / rig.arm.max_acceleration) + 0.2)
+        settling = 0.2 if self._knows_its_load else WEIGHING
+        rig.run(np.max(rig.arm.max_speed / rig.arm.max_acceleration) + settling)
         if rig.controller.mode is Mode.STOPPED:  # and not left to another client meanwhile
             assert rig.run(0.2) < RESTING, "stop does not bring rest"
 
@@ -126,12 +140,12 @@ class NeverLurch(RuleBasedStateMachine):
         rig.target = None
         rig.run(0.5)
         rests = rig.run_until_it_rests(2.0)
-        before, furthest = rig.tool, 0.0
+        before, furthest, most = rig.tool, 0.0, 0.002 if self._knows_its_load else SAG
         rig.resume()
         for _ in range(20):
             rig.run(0.06)
             furthest = max(furthest, np.linalg.norm(rig.tool - before))
-        assert furthest < 0.002 or not rests, f"resume moves the tool by {furthest:.4f} m"
+        assert furthest < most or not rests, f"resume moves the tool by {furthest:.4f} m"
 
     @precondition(lambda self: self.rig.controller.mode in (Mode.STOPPED, Mode.RELEASED))
     @rule(seconds=moments)
@@ -185,7 +199,7 @@ class NeverLurch(RuleBasedStateMachine):
     @rule(seconds=moments)
     def restart_controller(self, seconds):
         self.rig.start_controller()
-        self._learned = None
+        self._learned, self._carried_for = None, 0.0
         self.rig.run(seconds)
 
     @rule(seconds=moments)

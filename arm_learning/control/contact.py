@@ -20,6 +20,7 @@ ASIDE = 0.35  # share of a payload's force that may point another way than its w
 STEADY = 0.2  # share by which a payload's apparent mass may vary
 STEADY_SAMPLES = 4
 LIFT = 0.005  # share of the arm's reach that a payload must rise or sink with a steady weight
+KEEPING_UP = 0.8  # share of its reference's rise that a tool must make against a payload
 FREE_TRAVEL = 0.06  # share of the reach: what gives way so far along its force is no obstacle
 TRIAL = 0.5  # [s] for a weight above max_force to show that it is a payload
 STRADDLING = 2  # samples after a jolt whose windows may hold both the old payload and the new
@@ -44,6 +45,7 @@ class Touch(enum.Enum):
 class _Weighing(NamedTuple):
     mass: float  # [kg] that would give the force
     height: float  # [m] of the tool
+    asked: float  # [m]: the height of its reference
 
 
 class ContactDetector:
@@ -124,7 +126,8 @@ class ContactDetector:
         self._heavy_since = min(self._heavy_since, sample.time) if is_heavy else math.inf
         mass = self._as_payload(residual, self._gravity - acceleration)
         if mass is not None:
-            if self._is_carried(_Weighing(mass, tool.dot(self._gravity) / -GRAVITY)):
+            heights = np.dot([tool, self._arm.tip_position(sample.desired[0])], self._gravity)
+            if self._is_carried(_Weighing(mass, *heights / -GRAVITY)):
                 return self._reweigh()
             has_failed = sample.time - self._heavy_since > TRIAL or (
                 is_heavy and self._is_growing()
@@ -155,8 +158,14 @@ class ContactDetector:
             lambda each: abs(each.mass - latest.mass) < STEADY * abs(latest.mass),
             reversed(self._weighings),
         )
-        heights = [each.height for each in steady]
-        return len(heights) >= STEADY_SAMPLES and max(heights) - min(heights) > LIFT * self._reach
+        for earlier in itertools.islice(steady, STEADY_SAMPLES - 1, None):
+            against = np.sign(latest.mass)  # the force, in height
+            risen = against * (latest.height - earlier.height)
+            asked = against * (latest.asked - earlier.asked)
+            # A folding wrist lets the tool rise a little under a shelf, but not keep up.
+            if risen < -LIFT * self._reach or risen > max(LIFT * self._reach, KEEPING_UP * asked):
+                return True
+        return False
 
     def _is_growing(self) -> bool:
         """A payload's weight is all there once the windows that straddle its arrival have passed."""

@@ -165,9 +165,12 @@ class Controller(abc.ABC):
             is_ready = self._link_is_checked and is_ours and not self._yield_for
             if is_ready and self._connecting_for >= QUIET and self.is_resting:
                 self.authority.activate()
+                self._bias.offer(self.reference.time, step.learned)
+        is_pushed = self.contact is not None and self.contact.is_pushed
         on_time = self.reference.clock.rate == 1.0
-        may_learn = self.mode is Mode.ACTIVE and is_ours and on_time and not self.is_touched
-        self.learning.learn(step, sample, may_learn)
+        may_learn = self.mode is Mode.ACTIVE and is_ours and on_time and not is_pushed
+        # A weight may yet turn out to be an obstacle, so it is learned only once it is carried.
+        self.learning.learn(step, None if self.is_touched else sample, may_learn)
 
     def follow(self, trajectory: Trajectory) -> None:
         """Raises InputError, and keeps to the present reference, if this one is refused."""

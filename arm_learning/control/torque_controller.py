@@ -123,14 +123,15 @@ class TorqueController(Controller):
         super()._halt(reason, silence)
 
     def _stay_where_it_stops(self, state: ArmState) -> None:
-        """Each joint is held where it first comes to rest, with no change of torque. Making up
-        the last of its error would set a geared joint going again."""
+        """Each joint is held where it ceases to run away from its reference. Making up the last of
+        its error would set a geared joint going again. One that rests keeps its torque."""
         assert self._braking is not None and self.reference.trajectory is not None
-        arrived = self._braking & (np.abs(state.velocity) < HELD_SPEED)
         goal, period = self.reference.trajectory.goal, self.reference.period
-        error = arrived * (goal - state.position)
-        self._bias.set(self._bias.torque + self.feedback.torque(goal, error, 0 * error, period))
-        self.reference.hold(goal - error)
+        error, rests = goal - state.position, np.abs(state.velocity) < HELD_SPEED
+        arrived = self._braking & (rests | (error * state.velocity > 0))
+        pull = self.feedback.torque(goal, arrived * rests * error, 0 * error, period)
+        self._bias.set(self._bias.torque + pull)
+        self.reference.hold(goal - arrived * error)
         self._braking = self._braking & ~arrived
         if self.mode is Mode.ACTIVE or not self._braking.any():
             self._braking = None
@@ -173,19 +174,22 @@ class TorqueController(Controller):
         return step
 
     def _integrate(self, step: Step, mass: np.ndarray, held: np.ndarray, bandwidth: float) -> None:
-        """bias' = M w^3 e, times a gain. A saturated joint pulls all others off their references,
-        so then, and until feedback has made that up, the bias may only shrink."""
+        """bias' = M w^3 e, times a gain. It may only shrink for a joint that swings. A saturated
+        joint pulls all others off their references, so then that holds for all, and for a while."""
+        pull = bandwidth**3 * step.error
         is_calm = np.abs(step.state.velocity - step.desired[1]) < WINDUP_SPEED
-        pull = bandwidth**3 * step.error * is_calm
-        rate = mass.dot(INTEGRAL_GAIN * pull) + HELD_GAIN * held * mass.diagonal() * pull
+        rate = mass.dot(INTEGRAL_GAIN * is_calm * pull)
+        rate += (HELD_GAIN * held + INTEGRAL_GAIN * ~is_calm) * mass.diagonal() * pull
         period, bias = self.reference.period, self._bias.torque
         if (np.abs(step.sent) > self._saturation).any():
             self._unsaturated_for = 0.0
         self._unsaturated_for += period
-        if self._unsaturated_for < CATCHING_UP / bandwidth:
-            self._bias.torque = np.clip(bias + period * rate, *np.sort([0 * bias, bias], axis=0))
-        else:
-            self._bias.torque = bias + period * rate
+        grown = bias + period * rate
+        may_grow = is_calm & (self._unsaturated_for >= CATCHING_UP / bandwidth)
+        if not may_grow.all():
+            shrunk = np.clip(grown, np.minimum(bias, 0.0), np.maximum(bias, 0.0))
+            grown = np.where(may_grow, grown, shrunk)
+        self._bias.torque = grown
 
     def _patience(self) -> float:
         return RECOVERY / self.feedback.automatic_bandwidth(self.reference.period)

@@ -113,7 +113,9 @@ class InertiaTuner:
         allowed = self._feedback.more_inertia + (STIFFENING - 1) * inertia
         more = least_rotors + PAYLOAD_SHARE * payload
         self.observed = np.minimum(_beyond_negligible(more, described), allowed)
-        self._ceiling = np.minimum(self._ceiling * np.exp(elapsed / RECOVERY_TIME), 1e9)
+        self._ceiling = np.clip(
+            self._ceiling * np.exp(elapsed / RECOVERY_TIME), least_rotors / 2, 1e9
+        )
         self._apply(described)
 
     def _apply(self, described: np.ndarray) -> None:

@@ -74,7 +74,7 @@ class PhysicalFeatures:
         arm = self._arm
         deviations = np.zeros(self.size)
         deviations[self.links] = LINK_DOUBT
-        friction = np.minimum(0.05 * arm.max_torque, 50 * self.inertia)
+        friction = 0.05 * arm.max_torque
         self.by_joint(deviations)[:] = np.outer([1.0, 0.3, 0.3, 1.0, 0.02], friction)
         covariance = np.diag(deviations**2)
         covariance[self.payload, self.payload] = self.payload_prior()
