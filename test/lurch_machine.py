@@ -40,7 +40,7 @@ class NeverLurch(RuleBasedStateMachine):
         world = {"geared": geared, "payload": data.draw(st.sampled_from([0.0, 1.0]))}
         feedforward = OUTPUTS[output] if learns else "none"
         self.rig = RudeArm(output, world=world, seed=seed, feedforward=feedforward)
-        self._commands, self._learned = [], None
+        self._commands, self._learned, self._surprised = [], None, 0.0
         self._has_slab, self._touched = False, 0.0
         self.rig.watchers += [self._check_speed, self._check_command, self._check_learning]
         self._has_payload = output != "trajectory" and world["payload"] > 0
@@ -57,26 +57,32 @@ class NeverLurch(RuleBasedStateMachine):
         self._carried_for += self.rig.period * self.rig.is_active
 
     def _check_speed(self):
-        """The slab can knock or roll a light wrist, which is not our doing."""
+        """It is not our doing if the slab knocks or rolls a light wrist, or if that falls under an
+        unknown payload before late states can tell."""
         rig, now = self.rig, self.rig.plant.state.time
         if self._has_slab and rig.world.contact_force():
             self._touched = now
-        joints = slice(3 if now - self._touched < REBOUND else None)
+        may_fall = rig.lateness and not self._knows_its_load
+        joints = slice(3 if may_fall or now - self._touched < REBOUND else None)
         speed = np.abs(rig.plant.state.velocity[joints]).max()
         assert speed < RATED_SPEED, "a joint passes its rated speed"
 
     def _check_command(self):
-        """In effort mode the position is a spring's anchor, and may be put onto the arm."""
+        """In effort mode the position is a spring's anchor, and may be put onto the arm. A command
+        that crosses the report of a foreign goal or a new scaling cannot know of that."""
         rig = self.rig
         if rig.playback is None:
             return
         new = rig.playback.report.position if rig.is_active else rig.position
-        self._commands = [*self._commands[-2:], new] if rig.servo_has_our_command else [new]
+        is_news = rig.plant.state.time - self._surprised < rig.lateness + 3 * rig.period
+        is_ours = rig.servo_has_our_command and not is_news
+        self._commands = [*self._commands[-2:], new] if is_ours else [new]
         if len(self._commands) > 1:
             before, last = (self._commands[0], *self._commands)[-3:-1]
             stepped = np.abs(new - last) > np.abs(last - before) + STEP
             if rig.output == "trajectory_effort":
-                stepped &= np.abs(new - rig.position) > np.abs(last - rig.position) + STEP
+                seen = (rig.controller.state or rig.plant.state).position
+                stepped &= np.abs(new - seen) > np.abs(last - seen) + STEP
             assert not stepped.any(), f"the position command steps by {abs(new - last).max():.4f}"
 
     def _check_learning(self):
@@ -163,6 +169,7 @@ class NeverLurch(RuleBasedStateMachine):
     @rule(way=ways, share=st.sampled_from([1.0, 0.08]), seconds=moments)
     def send_foreign_goal(self, way, share, seconds):
         self.rig.send_foreign_goal(share * way, 1.0)
+        self._surprised = self.rig.plant.state.time
         self.rig.run(seconds)
 
     @precondition(lambda self: not self._has_slab)
@@ -193,7 +200,7 @@ class NeverLurch(RuleBasedStateMachine):
     @precondition(lambda self: self.rig.output == "trajectory")
     @rule(scaling=st.sampled_from([0.5, 0.8, 1.0]), seconds=moments)
     def scale_speed(self, scaling, seconds):
-        self.rig.playback.scaling = scaling
+        self.rig.playback.scaling, self._surprised = scaling, self.rig.plant.state.time
         self.rig.run(seconds)
 
     @rule(seconds=moments)

@@ -158,12 +158,13 @@ class ContactDetector:
             lambda each: abs(each.mass - latest.mass) < STEADY * abs(latest.mass),
             reversed(self._weighings),
         )
+        against, lift = np.sign(latest.mass), LIFT * self._reach  # the force's, in height; [m]
         for earlier in itertools.islice(steady, STEADY_SAMPLES - 1, None):
-            against = np.sign(latest.mass)  # the force, in height
             risen = against * (latest.height - earlier.height)
             asked = against * (latest.asked - earlier.asked)
-            # A folding wrist lets the tool rise a little under a shelf, but not keep up.
-            if risen < -LIFT * self._reach or risen > max(LIFT * self._reach, KEEPING_UP * asked):
+            # Under a shelf, a folding wrist lets the tool rise or sink, but never keep up.
+            has_sunk = risen < -lift and asked < lift / 4
+            if has_sunk or risen > max(lift, KEEPING_UP * asked):
                 return True
         return False
 

@@ -76,7 +76,8 @@ class Controller(abc.ABC):
         self._connecting_for = self._blind_for = self._unconfirmed_for = 0.0  # [s]
         self._blindness = ""  # why the latest states are no data
         self._yield_for, self._yield_from = 0.0, self.error  # [s] left; [rad] where it began
-        self._way_out, self._gives_way_until = self.error, -math.inf  # [rad], [s]
+        self._way_out = self.error  # [rad]
+        self._has_given_way = False  # since the last `resume`: it may still touch what it met
         self._in_contact = self._has_moved = self._braked_blind = False
 
     @property
@@ -103,10 +104,6 @@ class Controller(abc.ABC):
     def is_touched(self) -> bool:
         """Whether a force acts on the arm that is not known to be a payload's."""
         return self.contact is not None and self.contact.touch is not Touch.FREE
-
-    @property
-    def _is_giving_way(self) -> bool:
-        return self.reference.time < self._gives_way_until <= self.reference.time + 1.0
 
     def require_active(self) -> None:
         """Raises Stopped if the arm waits for `resume`."""
@@ -199,6 +196,7 @@ class Controller(abc.ABC):
             if self._blind_for > self.longest_blindness:
                 raise InputError(f"the joint states are no data: {self._blindness}")
             self.authority.resume()
+            self._has_given_way = False
             self._connecting_for, self._link_is_checked = 0.0, not self._has_link
 
     def await_link(self) -> None:
@@ -230,7 +228,7 @@ class Controller(abc.ABC):
         reference, contact = self.reference, self.contact
         if sample is not None and contact is not None and self.feedback.known:
             was_touched = self.is_touched
-            touch = contact.update(sample, may_learn=not self._is_giving_way)
+            touch = contact.update(sample, may_learn=not self._has_given_way)
             if was_touched and touch is Touch.FREE:  # the learner may now find a new payload
                 self._bias.offer(reference.time, step.learned)
             if touch is Touch.CONTACT and not self._in_contact:
@@ -260,7 +258,7 @@ class Controller(abc.ABC):
         may_be_mounted = self.contact is not None and not self._has_moved
         self.authority.stop(reason + MOUNT_HINT * may_be_mounted)
         self._yield_for, self._yield_from = YIELD_TIME, self.state.position
-        self._gives_way_until = self.reference.time + YIELD_TIME + BACK_OFF_TIME
+        self._has_given_way = True
         if self.contact is not None:
             self.contact.forget_the_latest()
             self._way_out = self.contact.way_out(self.state.position)

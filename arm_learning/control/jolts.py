@@ -32,7 +32,8 @@ class JoltCatcher:
         n_joints, levers = arm.n_joints, arm.levers + PAYLOAD_REACH * arm.levers.max()
         payload = HEAVY_PAYLOAD * strength(arm) / GRAVITY * levers**2
         largest = 1.0 + payload / arm.mass_matrix(arm.home).diagonal()
-        self._largest = np.where(largest > LIGHT, largest, 1.0)
+        self.is_light = largest > LIGHT
+        self._largest = np.where(self.is_light, largest, 1.0)
         self.factor = np.ones(n_joints)  # on each joint's described inertia
         self.chattering = self._has_reversed = np.zeros(n_joints, dtype=bool)
         self.is_new = False  # whether the last change began a jolt

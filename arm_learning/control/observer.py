@@ -35,15 +35,11 @@ class Residual(NamedTuple):
     beyond: np.ndarray  # (n_joints,) [N m] that the description does not explain
     noise: np.ndarray  # (n_joints,) [N^2 m^2]
     sliding: np.ndarray  # (n_joints,) bool
-    position: np.ndarray  # (n_joints,) [rad]
 
 
 class _Knowledge(NamedTuple):
-    """A belief, and the last sample that went into it."""
-
     belief: Belief
-    position: np.ndarray  # (n_joints,) [rad]
-    beyond: np.ndarray  # (n_joints,) [N m] that the description did not explain there
+    missed: np.ndarray  # (n_joints,) [N m] that it left unexplained in its last sample
 
 
 class DynamicsObserver:
@@ -75,7 +71,7 @@ class DynamicsObserver:
             [features.friction(each, 3 * SLIDING_SPEED) for each in unit]
         ).T
         self._stuck_for = np.zeros(arm.n_joints)  # samples
-        first = _Knowledge(prior, arm.home, np.zeros(arm.n_joints))
+        first = _Knowledge(prior, np.zeros(arm.n_joints))
         self._latest = self._candidate = self._trusted = first
         self._since_candidate = 0  # samples
 
@@ -112,7 +108,7 @@ class DynamicsObserver:
         force = covariance.dot(weighted.dot(-excess))
         variance = force.dot(covariance).dot(force) / (force.dot(force) + 1e-12)
         noise += grip**2 / 3
-        return Residual(force, abs(variance) ** 0.5, rows, beyond, noise, sliding, position)
+        return Residual(force, abs(variance) ** 0.5, rows, beyond, noise, sliding)
 
     def absorb(self, residual: Residual) -> None:
         """Condition on a sample in which nothing touched the arm."""
@@ -130,8 +126,8 @@ class DynamicsObserver:
         gain = weights.dot(cross) / max(1.0, chi_square / (OUTLIER * len(noise)))
         change, covariance = innovation.dot(gain), covariance - cross.T.dot(gain)
         belief = Belief(mean + change, (covariance + covariance.T) / 2)
-        self._latest = _Knowledge(belief, residual.position, residual.beyond)
-        left = np.minimum((innovation - rows.dot(change)) ** 2, 9 * noise)
+        self._latest = _Knowledge(belief, innovation - rows.dot(change))
+        left = np.minimum(self._latest.missed**2, 9 * noise)
         self._noise = self._noise + (1 - NOISE_MEMORY) * sliding * (left - self._noise)
         self._since_candidate += 1
         if self._since_candidate >= TRUST_SAMPLES:
@@ -158,11 +154,8 @@ class DynamicsObserver:
         the belief is uncertain, it is corrected by what it missed in its last sample."""
         rest, (mean, covariance) = np.zeros(len(position)), self._trusted.belief
         rows = self._features.matrix(position, rest, rest)
-        missed = self._trusted.beyond - self._features.torque(
-            mean, self._trusted.position, rest, rest
-        )
         margin = CONFIDENCE * _deviations(rows, covariance)
-        return rows.dot(mean) + np.clip(missed, -margin, margin)
+        return rows.dot(mean) + np.clip(self._trusted.missed, -margin, margin)
 
     def rotor_inertia(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most that each joint's rotor can add to the description [kg m^2]."""

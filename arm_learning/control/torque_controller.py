@@ -7,9 +7,10 @@ import numpy as np
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
+from arm_learning.arm.trajectory import Trajectory, at_rest
 from arm_learning.control.authority import Mode
 from arm_learning.control.contact import ContactDetector
-from arm_learning.control.controller import Controller
+from arm_learning.control.controller import LONGEST_YIELD, Controller
 from arm_learning.control.delay import DelayMeter
 from arm_learning.control.feedback import Feedback
 from arm_learning.control.gate import TorqueGate
@@ -82,6 +83,8 @@ class TorqueController(Controller):
             self.set_heard(self.heard)
 
     def resume(self) -> None:
+        if self.mode is Mode.STOPPED:
+            self._braking = np.ones(self._arm.n_joints, dtype=bool)
         super().resume()
         self._release_reason = ""
 
@@ -111,6 +114,8 @@ class TorqueController(Controller):
             self._float(state.position)
         elif self._braking is not None and not reference.moving:
             self._stay_where_it_stops(state)
+        elif self._has_given_way:
+            self._let_light_joints_slip(state)
         desired = reference.at(reference.time)
         self.error, excess = desired[0] - state.position, state.velocity - desired[1]
         if self.heard and self.feedback.is_automatic:
@@ -135,6 +140,20 @@ class TorqueController(Controller):
         self._braking = self._braking & ~arrived
         if self.mode is Mode.ACTIVE or not self._braking.any():
             self._braking = None
+
+    def _let_light_joints_slip(self, state: ArmState) -> None:
+        """A wrist that an obstacle has turned far would snap back once it is free."""
+        reference, most = self.reference, LONGEST_YIELD * self._following.limit
+        error = reference.at(reference.time)[0] - state.position
+        slip = self.tuner.is_light * (np.clip(error, -most, most) - error)
+        if slip.any():
+            assert reference.trajectory is not None
+            start, offsets, knots = (
+                reference.trajectory.start,
+                reference.trajectory.offsets,
+                reference.trajectory.knots,
+            )
+            reference.replace(Trajectory(start, offsets, knots + at_rest(slip)))
 
     def _coast(self, stamp: float) -> None:
         """Open loop: as if the arm kept the error that it had."""
@@ -166,8 +185,10 @@ class TorqueController(Controller):
         if feedback.is_automatic:
             bandwidth = feedback.automatic_bandwidth(period)
             mass = feedback.mass_matrix(step.state.position)
-            held = self.tuner.update(step, mass, bandwidth, period)
-            if self._integrates and not self._yield_for:
+            # A stopped arm is a plain spring, so that no force builds up against what it touches.
+            pushes_on = self.mode is not Mode.STOPPED and not self._yield_for
+            held = self.tuner.update(step, mass, bandwidth, period, may_guess=pushes_on)
+            if self._integrates and pushes_on:
                 self._integrate(step, mass, held, bandwidth)
         if not self._integrates and self.reference.moving:
             self._bias.leak(period)

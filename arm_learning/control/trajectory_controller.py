@@ -169,10 +169,7 @@ class TrajectoryController(Controller):
 
     def _follow_idle_arm(self, state: ArmState) -> None:
         """Until our hold takes effect, keep it on the arm."""
-        if (
-            np.abs(self.reference.at(self.reference.time)[0] - state.position).max()
-            > 10 * DISPLACED
-        ):
+        if math.dist(self.reference.at(self.reference.time)[0], state.position) > DISPLACED / 10:
             self._rest_at(state.position)
             self._renew_now = True
 

@@ -44,6 +44,7 @@ class InertiaTuner:
     ):
         self._arm, self._feedback, self._contact = arm, feedback, contact
         self._catcher = JoltCatcher(arm)
+        self.is_light = self._catcher.is_light
         self._settled = SETTLED * np.where(arm.prismatic, 0.1, 1.0)
         self._far_behind = FAR_BEHIND * following_limit
         zero = np.zeros(arm.n_joints)
@@ -66,7 +67,9 @@ class InertiaTuner:
         )
         self._apply(described)
 
-    def update(self, step: Step, mass: np.ndarray, bandwidth: float, period: float) -> np.ndarray:
+    def update(
+        self, step: Step, mass: np.ndarray, bandwidth: float, period: float, may_guess: bool
+    ) -> np.ndarray:
         """Take in a step, with the gains' present mass matrix and bandwidth [rad/s]. Returns which
         joints friction holds short of their reference: those whose torque grows to no effect."""
         share, inertia = min(1.0, period / VELOCITY_FILTER), mass.diagonal()
@@ -86,7 +89,7 @@ class InertiaTuner:
         self._untuned_for += period
         if self._untuned_for >= TUNING_PERIOD:
             elapsed, self._untuned_for = self._untuned_for, 0.0
-            if self._contact.touch is Touch.FREE:
+            if may_guess and self._contact.touch is Touch.FREE:
                 more = np.expm1(GUESS_GROWTH * bandwidth * elapsed) * inertia
                 is_geared = held & (error > self._far_behind)
                 self._guess = np.where(is_geared, self._feedback.more_inertia + more, self._guess)

@@ -82,13 +82,14 @@ class Auto(FeedForward):
 
     def observe(self, sample: Sample) -> Iterator[None]:
         yield from self._ilc.observe(sample)
-        short_part = min(self.feedback.delay, SHORT_DELAY)
-        unexplained = sample.acting + short_part * sample.acting_rate - self.model(*sample.measured)
+        unexplained = sample.acting - self.model(*sample.measured)
         self._missing = np.maximum(self._missing, np.abs(unexplained))
         self.gives_torque |= bool((np.abs(unexplained) > NOTICEABLE * self._features.inertia).any())
         if not self.gives_torque:
             return
         identifier, place = self._identifier, sample.measured[0] * self._tiles
+        unexplained += min(self.feedback.delay, SHORT_DELAY) * sample.acting_rate
+        identifier.allow_for(self._features.inertia + self.feedback.more_inertia)
         rows, sliding = identifier.rows(sample)
         yield
         torque = unexplained - self._residual.predict(place)

@@ -74,11 +74,16 @@ class PhysicalFeatures:
         arm = self._arm
         deviations = np.zeros(self.size)
         deviations[self.links] = LINK_DOUBT
-        friction = 0.05 * arm.max_torque
-        self.by_joint(deviations)[:] = np.outer([1.0, 0.3, 0.3, 1.0, 0.02], friction)
+        self.by_joint(deviations)[:] = self.joint_deviations(self.inertia)
         covariance = np.diag(deviations**2)
         covariance[self.payload, self.payload] = self.payload_prior()
         return covariance
+
+    def joint_deviations(self, inertia: np.ndarray) -> np.ndarray:
+        """The prior's standard deviations of the joints' own terms, (len(JOINT_TERMS), n_joints).
+        A joint of little inertia [kg m^2] has no gears, and a guess at much friction would spin it."""
+        friction = np.minimum(0.05 * self._arm.max_torque, 50 * inertia)
+        return np.outer([1.0, 0.3, 0.3, 1.0, 0.02], friction)
 
     def payload_prior(self, plain: bool = False) -> np.ndarray:
         """The second moment of a small ball about the tool point; if `plain`, only along the line

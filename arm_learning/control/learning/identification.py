@@ -77,6 +77,7 @@ class Identifier:
         for joint, row in enumerate(self._curves):
             features.by_joint(row)[:4, joint] = 1.0
         self._rested = 0  # samples
+        self._inertia = features.inertia  # [kg m^2] that the prior allows for
         self.belief = Belief(np.zeros(len(prior)), prior)
         self.noise = np.minimum(0.005 * max_torque, 5 * features.inertia) ** 2  # [N^2 m^2]
         self.mass_doubt = math.inf  # [kg], the least since the last surprise
@@ -89,8 +90,21 @@ class Identifier:
 
     def restore(self, belief: Belief, noise: np.ndarray, settled: bool) -> None:
         self.belief, self.noise, self._rival = belief, noise, None
-        self._since_surprise = TRIAL * settled
+        self._since_surprise, self._inertia = TRIAL * settled, self._features.inertia
         self.mass_doubt = abs(belief.covariance[0, 0]) ** 0.5
+
+    def allow_for(self, inertia: np.ndarray) -> None:
+        """Widen the prior of joints that turn out to have more inertia [kg m^2], and so gears."""
+        if (inertia > 1.5 * self._inertia).any():
+            features, before, self._inertia = (
+                self._features,
+                self._inertia,
+                np.maximum(inertia, self._inertia),
+            )
+            more = np.zeros(len(self.belief.mean))
+            features.by_joint(more)[:] = features.joint_deviations(self._inertia) ** 2
+            features.by_joint(more)[:] -= features.joint_deviations(before) ** 2
+            self.belief = _widened(self.belief, np.diag(more))
 
     def rows(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
         """The regressor, and which joints slid one way throughout the sample."""
