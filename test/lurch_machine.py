@@ -37,13 +37,14 @@ class NeverLurch(RuleBasedStateMachine):
     @initialize(data=st.data(), learns=st.booleans(), geared=st.booleans(), seed=st.integers(0, 99))
     def start(self, data, learns, geared, seed):
         output = data.draw(st.sampled_from(self.outputs))
-        world = {"geared": geared, "payload": data.draw(st.sampled_from([0.0, 1.0]))}
+        payload = data.draw(st.sampled_from([0.0, 1.0]))
+        world = {"geared": geared, "payload": payload, "creeps": False}
         feedforward = OUTPUTS[output] if learns else "none"
         self.rig = RudeArm(output, world=world, seed=seed, feedforward=feedforward)
         self._commands, self._learned, self._surprised = [], None, 0.0
         self._has_slab, self._touched = False, 0.0
         self.rig.watchers += [self._check_speed, self._check_command, self._check_learning]
-        self._has_payload = output != "trajectory" and world["payload"] > 0
+        self._has_payload = output != "trajectory" and payload > 0
         self._carried_for = 0.0  # [s] by this controller
         self.rig.watchers.append(self._count_carrying)
         self.rig.run(WEIGHING)

@@ -17,9 +17,12 @@ AWAY = (0.0, 0.0, 100.0)
 
 
 class MujocoWorld:
-    """`masses` scales each moving link; `gravity` is a direction in the base frame."""
+    """`masses` scales each moving link; `gravity` is a direction in the base frame. MuJoCo's
+    friction is soft, so that a held joint `creeps` at some mrad/s, unless it is made firm."""
 
-    def __init__(self, start, step, geared=False, masses=1.0, payload=0.0, gravity=(0, 0, -1)):
+    def __init__(
+        self, start, step, geared=False, masses=1.0, payload=0.0, gravity=(0, 0, -1), creeps=True
+    ):
         urdf = ElementTree.parse(find_description("six_axis")).getroot()
         options = ElementTree.SubElement(urdf, "mujoco")
         ElementTree.SubElement(options, "compiler", fusestatic="false", discardvisual="true")
@@ -37,6 +40,8 @@ class MujocoWorld:
         model.body_mass[model.jnt_bodyid] *= masses
         model.body_inertia[model.jnt_bodyid] *= np.reshape(masses, (-1, 1))
         model.dof_armature, model.dof_frictionloss, model.dof_damping = GEARS * geared
+        if not creeps:
+            model.dof_solimp[:, :2] = 0.999
         self._data = mujoco.MjData(model)
         self.position, self.velocity = self._data.qpos, self._data.qvel
         self.position[:] = start

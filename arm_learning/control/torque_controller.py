@@ -27,6 +27,7 @@ INTEGRAL_GAIN = 0.2  # of M w^3; at 4/27 the loop's poles are all real, and from
 HELD_GAIN = 1.0  # the same for a joint that friction holds; more would overshoot as it breaks away
 WINDUP_SPEED = 0.7  # [rad/s] from its reference: the error of a joint that swings is no steady load
 SATURATED = 0.98  # share of the torque limit from which the integral term grows no further
+REINS = 0.02  # [rad] in which feed-forward that drives a stopped joint falls by a factor of e
 CATCHING_UP = 6.0  # / w: by then a critically damped loop has made up 98% of an error
 
 
@@ -190,7 +191,9 @@ class TorqueController(Controller):
             held = self.tuner.update(step, mass, bandwidth, period, may_guess=pushes_on)
             if self._integrates and pushes_on:
                 self._integrate(step, mass, held, bandwidth)
-        if not self._integrates and self.reference.moving:
+        if self.mode is Mode.STOPPED and not self.reference.moving:
+            self._rein_in(step)
+        elif not self._integrates and self.reference.moving:
             self._bias.leak(period)
         return step
 
@@ -211,6 +214,17 @@ class TorqueController(Controller):
             shrunk = np.clip(grown, np.minimum(bias, 0.0), np.maximum(bias, 0.0))
             grown = np.where(may_grow, grown, shrunk)
         self._bias.torque = grown
+
+    def _rein_in(self, step: Step) -> None:
+        """Friction that was taken for a load would drive a stopped, geared joint on and on. So
+        whatever feed-forward pushes such a joint away fades with the way that it has gone."""
+        velocity, ahead = step.state.velocity, step.learned + self._bias.torque
+        is_driven = (
+            (np.abs(velocity) > HELD_SPEED) & (velocity * step.error < 0) & (velocity * ahead > 0)
+        )
+        if is_driven.any():
+            share = np.minimum(np.abs(velocity) * self.reference.period / REINS, 1.0)
+            self._bias.set(self._bias.torque - is_driven * self.tuner.is_geared * share * ahead)
 
     def _patience(self) -> float:
         return RECOVERY / self.feedback.automatic_bandwidth(self.reference.period)

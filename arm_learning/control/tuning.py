@@ -96,6 +96,11 @@ class InertiaTuner:
             self._read_observer(step.state, inertia, elapsed)
         return held
 
+    @property
+    def is_geared(self) -> np.ndarray:
+        """Which joints have shown the friction or the rotor of a gear."""
+        return (self._guess > 0) | (self._contact.observer.rotor_inertia()[0] > 0)
+
     def forget_guesses(self) -> None:
         """What has lately held or jolted the joints was no gear and no load."""
         self._guess, self._catcher.factor = 0 * self._guess, np.ones(len(self._guess))
