@@ -21,9 +21,9 @@ from arm_learning.experiments.track.loop import TrackLoop
 from arm_learning.experiments.track.scenario import make_moves, track_scene
 from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.planning import routing
-from arm_learning.planning.aim import Aim, pose_vector
+from arm_learning.planning.least_squares import Polished
 from arm_learning.planning.player import Player
-from arm_learning.planning.polish import Polished
+from arm_learning.planning.task_error import Aim, pose_vector
 from arm_learning.runtime.findings import ControllerInfo, controller_problems
 from arm_learning.settings import InputError
 from arm_learning.simulation import gazebo

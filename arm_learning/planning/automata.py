@@ -9,8 +9,8 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.estimation.target import Estimate
 from arm_learning.learners.automata import SCHEMES
-from arm_learning.planning.aim import Aim
 from arm_learning.planning.settings import PlannerSettings
+from arm_learning.planning.task_error import Aim
 
 ACTIONS = ("forward", "backward", "hold")
 DIRECTIONS = (1.0, -1.0, 0.0)

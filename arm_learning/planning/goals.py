@@ -9,8 +9,8 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.arm.state import TURN
 from arm_learning.estimation.target import Estimate
-from arm_learning.planning.aim import Aim, pose_vector, turn_length
 from arm_learning.planning.backing_out import find_way_out
+from arm_learning.planning.task_error import Aim, pose_vector, turn_length
 
 # In standard errors of the estimate. Errors add in squares, so these cost about 4% of accuracy.
 DEAD_BAND, TOLERANCE = 0.35, 0.12

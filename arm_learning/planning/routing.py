@@ -11,7 +11,7 @@ from arm_learning.arm.smoothing import Smoother
 from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.planning.backing_out import find_way_out, slow_share
-from arm_learning.planning.paths import find_path
+from arm_learning.planning.rrt_connect import find_path
 
 CORRECTION = 0.3  # [rad]: a goal that moves less than this keeps its route
 

@@ -10,8 +10,8 @@ from arm_learning.experiments.reach.policy_source import planner_file
 from arm_learning.experiments.reach.settings import SEARCHES, ReachSettings
 from arm_learning.planning.automata import AutomataSearch, PublishedAutomata
 from arm_learning.planning.goals import GoalChooser
+from arm_learning.planning.least_squares import Polished
 from arm_learning.planning.planner import Planner
-from arm_learning.planning.polish import Polished
 from arm_learning.runtime.scenario import Layout
 from arm_learning.settings import InputError
 from arm_learning.simulation.sensor import TargetSensor

@@ -13,8 +13,8 @@ from arm_learning.control.factory import LearnedModel
 from arm_learning.control.trajectory_controller import TrajectoryController
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.nodes.arm.arm_node import ArmNode
+from arm_learning.nodes.arm.competing_publishers import Rivals
 from arm_learning.nodes.arm.outputs import EffortOutput, ServoReports, TrajectoryOutput
-from arm_learning.nodes.arm.rivals import Rivals
 from arm_learning.nodes.arm.ros2_control import Ros2Control, Waiting, short_name
 from arm_learning.runtime.findings import ControllerInfo, clock_problem, controller_problems
 from arm_learning.settings import InputError

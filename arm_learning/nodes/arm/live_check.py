@@ -12,8 +12,8 @@ from sensor_msgs.msg import JointState
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import StateReader
 from arm_learning.experiments.arm_settings import ArmRunSettings
+from arm_learning.nodes.arm.competing_publishers import publisher_names
 from arm_learning.nodes.arm.description import Spin, visitor
-from arm_learning.nodes.arm.rivals import publisher_names
 from arm_learning.nodes.arm.ros2_control import Ros2Control, Waiting
 from arm_learning.nodes.common.base import EVERY
 from arm_learning.nodes.common.messages import stamp_or_now

@@ -5,8 +5,8 @@ import pinocchio as pin
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
-from arm_learning.planning.aim import Aim
 from arm_learning.planning.goals import PoseSearch
+from arm_learning.planning.task_error import Aim
 
 NEAR = 0.08  # of the arm's reach
 STEPS, LONGEST_STEP = 60, 0.3  # [rad]
