@@ -130,7 +130,7 @@ class Driver:
             self.latencies.append(self.exchange())
             if count % 1000 == 0:
                 move = self._smoother.move_to(
-                    self._arm.random_pose(self._rng), self._plant.state.time
+                    self._arm.random_configuration(self._rng), self._plant.state.time
                 )
                 self._reference.publish(trajectory_message(move, self._arm.joint_names))
         self.seconds += time.perf_counter() - began

@@ -159,7 +159,9 @@ def reach():
             **{"targets": 1, "observations": 294},  # the last of them comes at 9.8 s
         )
         record = ReachLoop(settings).run(10.0)
-        floors = record.results[0].error / record.results[0].floor if record.results else np.inf
+        floors = (
+            record.results[0].error / record.results[0].noise_floor if record.results else np.inf
+        )
         return floors, abs((record.learning.payload_kg or 0.0) / mass - 1)
 
     def row(robot, pickup):

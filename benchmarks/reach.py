@@ -129,7 +129,7 @@ class Outcome:
 
 def reach(arm, method, seed, noise, outliers, jump):
     task_rng, sensor_rng, planner_rng = np.random.default_rng(seed).spawn(3)
-    start, target = arm.random_pose(task_rng), draw_target(arm, task_rng)
+    start, target = arm.random_configuration(task_rng), draw_target(arm, task_rng)
     sensor = TargetSensor(arm, SensorSettings(noise=noise, outliers=outliers), sensor_rng)
     sensor.set_target(target)
     planner = Planner(arm, method(arm, planner_rng), planner_rng)
@@ -160,7 +160,9 @@ def reach(arm, method, seed, noise, outliers, jump):
     late = arrival * PERIOD - fastest_move(arm, end - start)
     straight = np.linalg.norm(end - start)
     follow = follow or OBSERVATIONS
-    return Outcome(error / sensor.floor, error, path / straight, late, follow, arm.calls, seconds)
+    return Outcome(
+        error / sensor.noise_floor, error, path / straight, late, follow, arm.calls, seconds
+    )
 
 
 def row(arm, name, method, seeds, noises, outliers=0.0, jump=False):

@@ -41,7 +41,7 @@ class Outcome:
 
 
 def clear_pose(arm, is_clear, rng):
-    while not is_clear(pose := arm.random_pose(rng)):
+    while not is_clear(pose := arm.random_configuration(rng)):
         pass
     return pose
 
@@ -72,8 +72,8 @@ def reach(arm, planner, settings, start, goal, rng):
     error = math.dist(reached.translation, tool.translation)
     angle = np.linalg.norm(pin.log3(reached.rotation @ tool.rotation.T))
     return Outcome(
-        error / sensor.floor,
-        angle / sensor.angle_floor,
+        error / sensor.noise_floor,
+        angle / sensor.angle_noise_floor,
         np.array(motion),
         time.process_time() - began,
     )

@@ -28,7 +28,7 @@ def test_planar_arm_follows_the_two_link_formula():
 
 def test_six_axis_follows_the_ur5s_denavit_hartenberg_table():
     arm = arm_named("six_axis")
-    pose = arm.random_pose(np.random.default_rng(0))
+    pose = arm.random_configuration(np.random.default_rng(0))
     lengths, offsets = [0, -0.425, -0.39225, 0, 0, 0], [0.089159, 0, 0, 0.10915, 0.09465, 0.0823]
     twists = np.pi / 2 * np.array([1, 0, 0, 1, -1, 0])
     frame = np.diag([-1.0, -1, 1, 1])  # the maker's base frame is half a turn from base_link
@@ -45,7 +45,7 @@ def test_six_axis_follows_the_ur5s_denavit_hartenberg_table():
 def test_tip_and_gravity_torque_match_mujoco_on_the_whole_robot(name):
     """So locked fingers keep their mass, and a tilted or offset base is accounted for."""
     arm, other = arm_named(name), MujocoArm(arm_values(name)["robot"])
-    pose = arm.random_pose(np.random.default_rng(1))
+    pose = arm.random_configuration(np.random.default_rng(1))
     other.place(arm.joint_names, pose)
     tip = other.link_position(arm.chain.tip, arm.chain.base)
     np.testing.assert_allclose(arm.tip_position(pose), tip, atol=1e-6)

@@ -29,10 +29,10 @@ def test_interpolation_equals_scipys_hermite_polynomials():
 )
 def test_any_stream_of_goals_gives_one_smooth_motion_within_the_limits(name, seed, waits):
     arm, rng = arm_named(name), np.random.default_rng(seed)
-    now, smoother = 0.0, Smoother(arm, 0.0, arm.random_pose(rng))
+    now, smoother = 0.0, Smoother(arm, 0.0, arm.random_configuration(rng))
     for wait in waits:
         now += wait
-        before, goal = smoother.trajectory, arm.random_pose(rng)
+        before, goal = smoother.trajectory, arm.random_configuration(rng)
         after = smoother.move_to(goal, now)
         assert after.start >= now + LEAD - 1e-9
         np.testing.assert_allclose(after.at(after.start), before.at(after.start), atol=1e-6)

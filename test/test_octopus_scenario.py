@@ -124,13 +124,13 @@ def test_the_nodes_learn_exactly_as_the_loop_does(learned, tmp_path):
 
 @needs_ros
 def test_markers_colour_each_muscle_by_its_activation():
-    from arm_learning.nodes.octopus.markers import scene
+    from arm_learning.nodes.octopus.markers import draw_octopus
 
     _, task = make_octopus_task(OctopusRunSettings(task="OctopusFetch-v0"))
     world = World(task, 0)
     world.begin(TargetPlacer(task, 0).next())
     (moment,) = world.hold(task.activations[10])  # every dorsal muscle at 1
-    markers = {marker.ns: marker for marker in scene(task, moment, 0.5).markers}
+    markers = {marker.ns: marker for marker in draw_octopus(task, moment, 0.5).markers}
     assert len(markers["muscles"].points) == 60 and "mouth" in markers
     assert [colour.r == 1 for colour in markers["muscles"].colors] == [True] * 20 + [False] * 40
 

@@ -70,7 +70,9 @@ def test_a_noiseless_sensor_is_reached_to_a_tenth_of_a_millimetre():
 
 def test_a_drifting_target_is_followed_without_lag():
     (result,) = simulate_reach(quick(noise=0.005, drift=0.05, observations=120)).results
-    assert result.error < 3 * result.floor < 0.05 * 0.2  # less than it moves while the arm responds
+    assert (
+        result.error < 3 * result.noise_floor < 0.05 * 0.2
+    )  # less than it moves while the arm responds
 
 
 def test_the_arm_comes_to_rest_when_observations_stop():
@@ -121,7 +123,7 @@ def test_the_sensor_has_the_noise_outliers_and_dropouts_that_were_asked_for():
     good = np.linalg.norm(errors, axis=1) < 0.05
     assert (len(errors) / 5000, good.mean()) == pytest.approx((0.8, 0.9), abs=0.015)
     assert errors[good].std() == pytest.approx(0.01, rel=0.03)
-    assert sensor.floor == pytest.approx(0.01 * np.sqrt(3 / good.sum()), rel=0.01)
+    assert sensor.noise_floor == pytest.approx(0.01 * np.sqrt(3 / good.sum()), rel=0.01)
 
 
 def test_a_seed_repeats_a_run_exactly():

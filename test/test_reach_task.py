@@ -21,7 +21,7 @@ ARMS = [*BUNDLED, "xacro_scara", "kinova_gen3_2f85"]  # with sliding and continu
 @pytest.mark.parametrize("name", ARMS)
 def test_batched_kinematics_equal_pinocchios(name):
     arm, rng = arm_named(name), np.random.default_rng(0)
-    poses = np.array([arm.random_pose(rng) for _ in range(20)])
+    poses = np.array([arm.random_configuration(rng) for _ in range(20)])
     for pose, tip, columns in zip(poses, *BatchKinematics(arm)(poses), strict=True):
         np.testing.assert_allclose(tip, arm.tip_position(pose), atol=1e-12)
         np.testing.assert_allclose(columns.T, arm.tip_jacobian(pose), atol=1e-12)

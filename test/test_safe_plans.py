@@ -21,9 +21,9 @@ from arm_learning.experiments.track.loop import TrackLoop
 from arm_learning.experiments.track.scenario import make_moves, track_scene
 from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.planning import routing
-from arm_learning.planning.least_squares import Polished
+from arm_learning.planning.least_squares import LeastSquaresRefinement
 from arm_learning.planning.player import Player
-from arm_learning.planning.task_error import Aim, pose_vector
+from arm_learning.planning.task_error import TaskError, pose_vector
 from arm_learning.runtime.findings import ControllerInfo, controller_problems
 from arm_learning.settings import InputError
 from arm_learning.simulation import gazebo
@@ -52,11 +52,13 @@ def test_least_squares_converges_on_a_redundant_arm_however_small_the_error_gets
     arm, errors = arm_named("seven_axis"), []
     for seed in range(100):
         rng = np.random.default_rng(seed)
-        q = arm.random_pose(rng)
+        q = arm.random_configuration(rng)
         target = pose_vector(arm, arm.tip_pose(q).translation, arm.tip_pose(q).rotation)
         start = np.clip(q + rng.normal(0, 0.3, 7), arm.lower, arm.upper)
         errors.append(
-            Aim(arm, target).miss(Polished(arm, NoSearch(), None).descend(start, target, 0))
+            TaskError(arm, target).norm(
+                LeastSquaresRefinement(arm, NoSearch(), None).descend(start, target, 0)
+            )
         )
     assert np.median(errors) < 1e-12
 
@@ -208,7 +210,7 @@ def test_the_default_floor_is_the_table_wall_or_ceiling_that_holds_the_arm(tmp_p
     arm, rng = make_arm(settings), np.random.default_rng(0)
     scene, on_a_table = make_scene(arm, settings), Scene(arm_named("six_axis"), floor=0.0)
     scene.start_from(np.array(UPRIGHT))
-    for q in (arm.random_pose(rng) for _ in range(40)):
+    for q in (arm.random_configuration(rng) for _ in range(40)):
         assert scene.is_clear(q) == on_a_table.is_clear(q)
 
 

@@ -148,7 +148,10 @@ def test_full_poses_are_reached_through_outliers(robot):
         robot=robot, orientation=True, outliers=0.1, targets=2, observations=60, rate=250
     )
     for result in simulate_reach(settings).results:
-        assert result.error < 3 * result.floor and result.angle < 3 * result.angle_floor < 0.03
+        assert (
+            result.error < 3 * result.noise_floor
+            and result.angle < 3 * result.angle_noise_floor < 0.03
+        )
 
 
 @pytest.mark.parametrize("jump", [0.2, 2.0, np.pi])

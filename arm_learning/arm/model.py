@@ -130,7 +130,7 @@ class Arm:
     def mass_matrix(self, position: np.ndarray) -> np.ndarray:
         return pin.crba(self.model, self._data, position).reshape(self.n_joints, -1)
 
-    def random_pose(self, rng: np.random.Generator) -> np.ndarray:
+    def random_configuration(self, rng: np.random.Generator) -> np.ndarray:
         """Uniform within the limits of plans; over one turn for a continuous joint."""
         lower = np.where(self.continuous, -np.pi, self.lower)
         return rng.uniform(lower, np.where(self.continuous, np.pi, self.upper))
@@ -147,13 +147,13 @@ class Arm:
     @functools.cached_property
     def levers(self) -> np.ndarray:
         """The furthest that a unit of each joint moves the tool point [m/rad]."""
-        jacobians = [self.tip_jacobian(pose) for pose in self.survey_poses]
+        jacobians = [self.tip_jacobian(pose) for pose in self.survey_configurations]
         return np.linalg.norm(jacobians, axis=1).max(axis=0)
 
     @functools.cached_property
     def dimensions(self) -> int:
         """In how many directions the tool point can move: 2 for a planar arm."""
-        jacobians = np.array([self.tip_jacobian(pose) for pose in self.survey_poses])
+        jacobians = np.array([self.tip_jacobian(pose) for pose in self.survey_configurations])
         return int(np.linalg.matrix_rank(jacobians, tol=1e-6).max())
 
     def onto_workspace_plane(self, point: np.ndarray) -> np.ndarray:
@@ -163,7 +163,7 @@ class Arm:
 
     @functools.cached_property
     def _workspace_plane(self) -> tuple[np.ndarray, np.ndarray]:
-        tips = np.array([self.tip_position(pose) for pose in self.survey_poses])
+        tips = np.array([self.tip_position(pose) for pose in self.survey_configurations])
         _, extents, axes = np.linalg.svd(tips - tips[0], full_matrices=False)
         return tips[0], axes[extents < 1e-6]
 
@@ -196,17 +196,21 @@ class Arm:
         return [name for name, limits in pairs if kind in limits.missing]
 
     @functools.cached_property
-    def survey_poses(self) -> list[np.ndarray]:
+    def survey_configurations(self) -> list[np.ndarray]:
         """Poses all over the workspace; always the same, so that every node derives the same."""
         rng = np.random.default_rng(0)
-        return [self.random_pose(rng) for _ in range(64)]
+        return [self.random_configuration(rng) for _ in range(64)]
 
     def _affordable(self, acceleration: np.ndarray) -> np.ndarray:
         """Scale accelerations down until all joints can have theirs at once, in any pose."""
         if self.massless_joints or not self.max_torque.all():
             return acceleration / 2
-        left = self.max_torque - np.abs([self.gravity_torque(pose) for pose in self.survey_poses])
-        needed = np.abs([self.mass_matrix(pose) for pose in self.survey_poses]) @ acceleration
+        left = self.max_torque - np.abs(
+            [self.gravity_torque(pose) for pose in self.survey_configurations]
+        )
+        needed = (
+            np.abs([self.mass_matrix(pose) for pose in self.survey_configurations]) @ acceleration
+        )
         # An arm that cannot hold every pose still moves, with a fifth of its torque at most.
         least = min(0.1, 0.2 * np.min(self.max_torque / needed))
         return acceleration * np.clip(TORQUE_SHARE * np.min(left / needed), least, 1.0)

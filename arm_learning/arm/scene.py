@@ -79,7 +79,7 @@ class Scene:
         self._floor_is_decided, self._floor = True, [self._mount]
         self.set_obstacles(self.obstacles)
         floor_pairs = np.flatnonzero(self._ends[0] == len(self._own))
-        for q in self._arm.survey_poses:
+        for q in self._arm.survey_configurations:
             self._place(q)
             if all(self._distance(pair) >= self._margins[pair] for pair in floor_pairs.tolist()):
                 return
@@ -261,7 +261,7 @@ class Scene:
             is_own = inner < len(self._own)
             margin = OWN_SHARE * self._clearance if is_own else self._clearance
             distances: list[float] = []
-            for pose in self._arm.survey_poses[:15]:
+            for pose in self._arm.survey_configurations[:15]:
                 self._place(pose)
                 distances.append(self._distance(index))
                 if len(distances) == 3 and min(distances) > 4 * margin:

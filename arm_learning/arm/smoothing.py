@@ -38,11 +38,11 @@ class Smoother:
         return LEAD + (self._memory / 2 + 1.5) * TICK
 
     @property
-    def pilot_arrival(self) -> float:
+    def input_arrival(self) -> float:
         """Until this time [s], a new goal finds the pilot still running."""
         return self.trajectory.end - (self._memory + 1) * TICK - LEAD
 
-    def pilot_at(self, now: float) -> np.ndarray:
+    def stopping_goal(self, now: float) -> np.ndarray:
         """The goal that stops the arm soonest."""
         return self._pilot.take(self._tick_after(now), axis=0, mode="clip")
 

@@ -20,7 +20,7 @@ from arm_learning.runtime.scenario import Layout
 from arm_learning.runtime.settings import DriverSettings, RunSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.gazebo import require_gazebo
-from arm_learning.simulation.plant import Plant, start_pose, true_arm
+from arm_learning.simulation.plant import Plant, start_configuration, true_arm
 from arm_learning.simulation.servos import EffortServo, PositionServo
 from arm_learning.simulation.settings import PlantSettings
 from arm_learning.storage import require_no_other_model
@@ -96,7 +96,7 @@ def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
         stack = GazeboStack(arm, driver, plant, controller, settings.speed)
         return Layout(["controller", *nodes], arm.chain.base, "", settings.gazebo_gui, stack=stack)
     true_arm(arm, plant)
-    start_pose(arm, plant)
+    start_configuration(arm, plant)
     if settings.backend == "gazebo":
         require_gazebo(arm)
     description = to_xml(displayable(arm))

@@ -10,7 +10,7 @@ from arm_learning.arm.scene import Scene
 from arm_learning.estimation.target import Estimate
 from arm_learning.learners.automata import SCHEMES
 from arm_learning.planning.settings import PlannerSettings
-from arm_learning.planning.task_error import Aim
+from arm_learning.planning.task_error import TaskError
 
 ACTIONS = ("forward", "backward", "hold")
 DIRECTIONS = (1.0, -1.0, 0.0)
@@ -60,8 +60,8 @@ class AutomataSearch(JointAutomata):
         self._failures = [0] * arm.n_joints
 
     def descend(self, start: np.ndarray, target: np.ndarray, tolerance: float) -> np.ndarray:
-        pose, aim = start.copy(), Aim(self._arm, target)
-        joints, distance = np.flatnonzero(aim.joints).tolist(), aim.miss(start)
+        pose, aim = start.copy(), TaskError(self._arm, target)
+        joints, distance = np.flatnonzero(aim.joints).tolist(), aim.norm(start)
         earlier = collections.deque([math.inf], maxlen=STALL_SWEEPS)
         self._forget()  # the last search's directions say nothing about this one's
         span = 2 * float(self._arm.levers.max())  # no search can gain more, however far the target
@@ -73,7 +73,9 @@ class AutomataSearch(JointAutomata):
             self._record()
         return pose
 
-    def _play(self, joint: int, draw: float, pose: np.ndarray, aim: Aim, distance: float) -> float:
+    def _play(
+        self, joint: int, draw: float, pose: np.ndarray, aim: TaskError, distance: float
+    ) -> float:
         """One joint's turn, which may move `pose`. Returns the distance that is left [m]."""
         automaton = self._automata[joint]
         action = automaton.choose(draw)
@@ -85,7 +87,7 @@ class AutomataSearch(JointAutomata):
         step = min(max(self._steps[joint], least * distance), most * distance, LARGEST_STEP)
         before, (lower, upper) = pose.item(joint), self._limits[joint]
         pose[joint] = after = min(max(before + DIRECTIONS[action] * step, lower), upper)
-        tried = distance if after == before else aim.miss(pose)
+        tried = distance if after == before else aim.norm(pose)
         nearer = tried < distance and (self._scene is None or self._scene.is_clear(pose))
         automaton.update(action, nearer)
         self._steps[joint] = step * (GROWTH if nearer else SHRINKAGE)

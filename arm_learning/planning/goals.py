@@ -10,7 +10,7 @@ from arm_learning.arm.scene import Scene
 from arm_learning.arm.state import TURN
 from arm_learning.estimation.target import Estimate
 from arm_learning.planning.backing_out import find_way_out
-from arm_learning.planning.task_error import Aim, pose_vector, turn_length
+from arm_learning.planning.task_error import TaskError, pose_vector, turn_length
 
 # In standard errors of the estimate. Errors add in squares, so these cost about 4% of accuracy.
 DEAD_BAND, TOLERANCE = 0.35, 0.12
@@ -136,7 +136,7 @@ class GoalChooser:
             if any(_is_near(pose, each, SAME_BRANCH) for each in self._refused):
                 break
             if self._scene is None or self._scene.is_clear(pose):
-                return Aim(self._arm, target).miss(pose), pose
+                return TaskError(self._arm, target).norm(pose), pose
         return math.inf, start
 
     def _is_news(self, target: np.ndarray, error: float, miss: float) -> bool:
@@ -155,7 +155,7 @@ class GoalChooser:
         error: float,
     ) -> tuple[float, np.ndarray]:
         """Search from random poses. Of those that do clearly best, take the soonest reached."""
-        found, least, joints = [stuck], stuck[0], Aim(self._arm, target).joints
+        found, least, joints = [stuck], stuck[0], TaskError(self._arm, target).joints
         while len(found) <= (MOST_RESTARTS if least > OUT_OF_REACH * error else RESTARTS):
             found.append(self._descend(self._random_start(present, joints), target, error))
             least = min(least, found[-1][0])
@@ -175,7 +175,7 @@ class GoalChooser:
 
     def _random_start(self, present: np.ndarray, joints: np.ndarray) -> np.ndarray:
         for _ in range(50):
-            start = np.where(joints, self._arm.random_pose(self._rng), present)
+            start = np.where(joints, self._arm.random_configuration(self._rng), present)
             if self._scene is None or self._scene.is_clear(start):
                 break
             joints = np.ones_like(joints)  # an idle wrist may be what collides

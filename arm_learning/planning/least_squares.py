@@ -6,7 +6,7 @@ import pinocchio as pin
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.planning.goals import PoseSearch
-from arm_learning.planning.task_error import Aim
+from arm_learning.planning.task_error import TaskError
 
 NEAR = 0.08  # of the arm's reach
 STEPS, LONGEST_STEP = 60, 0.3  # [rad]
@@ -15,7 +15,7 @@ STEPS, LONGEST_STEP = 60, 0.3  # [rad]
 LEAST_DAMPING = 1e-5
 
 
-class Polished:
+class LeastSquaresRefinement:
     """A search whose full poses are finished by damped least squares (Levenberg-Marquardt).
 
     Position and orientation together lie in a narrow valley, which single joints can only zigzag
@@ -26,23 +26,23 @@ class Polished:
         self._arm, self._search, self._scene = arm, search, scene
 
     def descend(self, start: np.ndarray, target: np.ndarray, tolerance: float) -> np.ndarray:
-        aim = Aim(self._arm, target)
+        aim = TaskError(self._arm, target)
         if not aim.has_orientation:
             return self._search.descend(start, target, tolerance)
         pose = self._search.descend(start, target, max(tolerance, NEAR * self._arm.levers.max()))
-        miss, caution = aim.miss(pose), 1.0
+        miss, caution = aim.norm(pose), 1.0
         for _ in range(STEPS):
             if miss <= tolerance or caution > 1e3:
                 break
             tried = self._step(pose, aim, caution * miss)
-            tried_miss = aim.miss(tried)
+            tried_miss = aim.norm(tried)
             if tried_miss < 0.999 * miss and (self._scene is None or self._scene.is_clear(tried)):
                 pose, miss, caution = tried, tried_miss, caution / 3
             else:
                 caution *= 10
         return pose
 
-    def _step(self, pose: np.ndarray, aim: Aim, damping: float) -> np.ndarray:
+    def _step(self, pose: np.ndarray, aim: TaskError, damping: float) -> np.ndarray:
         arm, tool = self._arm, self._arm.tip_pose(pose)
         turn = pin.log3(aim.rotation @ tool.rotation.T)
         weights = np.repeat([1.0, aim.turn_length], 3)

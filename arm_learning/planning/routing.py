@@ -46,7 +46,7 @@ class Router:
             self._route[-1] = goal
         else:  # a correction can wait until the pilot has arrived, which saves a check
             self._route, self._on_detour = [goal], False
-            self._due = self.smoother.pilot_arrival if is_correction else -math.inf
+            self._due = self.smoother.input_arrival if is_correction else -math.inf
 
     def scene_changed(self) -> None:
         self._must_recheck = True
@@ -100,12 +100,12 @@ class Router:
         trajectory = self._try(scene, self._route[0], now)
         if trajectory is not None:
             del self._route[0]
-            self._due, self.refusal = self.smoother.pilot_arrival, ""
+            self._due, self.refusal = self.smoother.input_arrival, ""
         return trajectory
 
     def _come_to_rest(self, scene: Scene, now: float) -> Trajectory | None:
         """On a detour, that is at the end of this leg, whose corner cannot be cut."""
-        stop = None if self._on_detour else self._try(scene, self.smoother.pilot_at(now), now)
+        stop = None if self._on_detour else self._try(scene, self.smoother.stopping_goal(now), now)
         self._due = self.smoother.trajectory.end
         return stop
 
@@ -130,6 +130,6 @@ class Router:
             with scene.leaving(left.knots[0, 0], unfolding=True):
                 if scene.is_motion_clear(left):
                     return None
-        stop = self.smoother.move_to(self.smoother.pilot_at(now), now)  # the best that is left
+        stop = self.smoother.move_to(self.smoother.stopping_goal(now), now)  # the best that is left
         self._route, self._on_detour, self._due = [self.goal], False, stop.end
         return stop

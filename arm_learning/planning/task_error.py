@@ -20,7 +20,7 @@ def pose_vector(arm: Arm, position: np.ndarray, rotation: np.ndarray) -> np.ndar
     return np.concatenate([position, rotation.ravel() * (turn_length(arm) / math.sqrt(2))])
 
 
-class Aim:
+class TaskError:
     """The distance [m] from the tool to `target`, which is a point (3,) or a `pose_vector`."""
 
     def __init__(self, arm: Arm, target: np.ndarray):
@@ -36,7 +36,7 @@ class Aim:
         """Which joints have any effect on the distance."""
         return (self._arm.levers > 1e-6) | self.has_orientation
 
-    def miss(self, pose: np.ndarray) -> float:
+    def norm(self, pose: np.ndarray) -> float:
         tool = self._arm.tip_pose(pose)
         distance = math.dist(tool.translation.tolist(), self._point)
         if self.has_orientation:

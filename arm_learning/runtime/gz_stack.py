@@ -18,7 +18,7 @@ from arm_learning.runtime.programs import Program
 from arm_learning.runtime.settings import ROS_NAMES, DriverSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.gazebo import bolted_down, world_file
-from arm_learning.simulation.plant import start_pose, true_arm
+from arm_learning.simulation.plant import start_configuration, true_arm
 from arm_learning.simulation.servos import stand_in
 from arm_learning.simulation.settings import PlantSettings
 from arm_learning.storage import bundled_config, write_text
@@ -43,7 +43,7 @@ class GazeboStack:
         _require_stack(arm, driver, controller)
         self._arm, self._controller, self._rate = arm, controller, plant.rate
         self._speed = 1.0 if speed is None else speed  # Gazebo waits for no controller
-        self._start = start_pose(arm, plant)
+        self._start = start_configuration(arm, plant)
         self._positions_only = driver.output_name == "trajectory"
         self._truth = stand_in(arm) if self._positions_only else true_arm(arm, plant)
 
@@ -104,7 +104,9 @@ class GazeboStack:
             kp = arm.per_joint("kp", settings.kp)
             usual = OVERRIDE_DAMPING * np.sqrt(kp * inertia)
             return kp, arm.per_joint("kd", settings.kd) if settings.kd else usual
-        mobility = [np.linalg.inv(arm.mass_matrix(pose)).diagonal() for pose in arm.survey_poses]
+        mobility = [
+            np.linalg.inv(arm.mass_matrix(pose)).diagonal() for pose in arm.survey_configurations
+        ]
         stable = DAMPING_MARGIN * self._rate / np.max(mobility, axis=0)
         kd = np.minimum(2 * OVERRIDE_DAMPING * MAX_BANDWIDTH * inertia, stable)
         return (kd / OVERRIDE_DAMPING) ** 2 / inertia, kd

@@ -21,7 +21,7 @@ LONGEST_STEP = 0.002  # [s] of physics; a slower state rate takes several
 
 
 class Engine(Protocol):
-    """Rigid-body physics. It is made as `Engine(true_arm, start_pose, step_seconds)`."""
+    """Rigid-body physics. It is made as `Engine(true_arm, start_configuration, step_seconds)`."""
 
     position: np.ndarray
     velocity: np.ndarray
@@ -56,7 +56,9 @@ class Plant:
         self._pickup_step = round(settings.payload_time * settings.rate)
         at_first = dataclasses.replace(settings, payload=0.0) if self._pickup_step else settings
         truth, self._substep = true_arm(arm, at_first), self.period / self._substeps
-        self.engine: Engine = self._engine_type(truth, start_pose(arm, settings), self._substep)
+        self.engine: Engine = self._engine_type(
+            truth, start_configuration(arm, settings), self._substep
+        )
         worn = settings.stribeck or settings.ripple or settings.friction_scatter
         self._wear = Wear(truth, settings, rng.spawn(1)[0]) if worn else None
         lag = settings.actuator_lag
@@ -135,7 +137,7 @@ class Plant:
         return ArmState(1.0 + self._steps * self.period, position, velocity)
 
 
-def start_pose(arm: Arm, settings: PlantSettings) -> np.ndarray:
+def start_configuration(arm: Arm, settings: PlantSettings) -> np.ndarray:
     pose = arm.per_joint("start", settings.start) if settings.start else arm.home
     for name, value, limits in zip(arm.joint_names, pose, arm.limits, strict=True):
         lower, upper = limits.hard

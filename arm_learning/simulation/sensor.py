@@ -19,7 +19,7 @@ RESTING = 0.4  # [s]
 LONGEST_WAIT = 20.0  # [s] that a target stays beyond its time for an arm that still moves
 
 
-class Frame(NamedTuple):
+class CameraFrame(NamedTuple):
     time: float  # [s]
     true: np.ndarray  # (3,) [m]
     observed: np.ndarray | None  # None if it was lost
@@ -29,9 +29,9 @@ class Frame(NamedTuple):
 class FinishedTrial(NamedTuple):
     time: float  # [s] of its last frame
     true: np.ndarray  # (3,) [m] then
-    floor: float  # [m] RMS error of the best unbiased estimate from its good observations
+    noise_floor: float  # [m] RMS error of the best unbiased estimate from its good observations
     rotation: np.ndarray | None = None  # (3, 3), if the sensor shows orientation
-    angle_floor: float = 0.0  # [rad]
+    angle_noise_floor: float = 0.0  # [rad]
 
 
 class TargetSensor:
@@ -65,7 +65,7 @@ class TargetSensor:
         self._origin, self._velocity = point, np.zeros(3)
         self._frames = self._good = 0
 
-    def frames_until(self, state: ArmState) -> list[Frame]:
+    def frames_until(self, state: ArmState) -> list[CameraFrame]:
         """The frames that are due by the time of this state."""
         period = 1 / self._settings.sensor_rate
         if abs(state.time - self._next_frame) > 1.0 + period:  # the first state, or a clock jump
@@ -79,7 +79,11 @@ class TargetSensor:
             settled = settled or bool(self._velocity.any()) or overtime > LONGEST_WAIT
             if self.trial < self._settings.targets and overtime >= 0 and settled:
                 self.finished = FinishedTrial(
-                    frames[-1].time, frames[-1].true, self.floor, self.rotation, self.angle_floor
+                    frames[-1].time,
+                    frames[-1].true,
+                    self.noise_floor,
+                    self.rotation,
+                    self.angle_noise_floor,
                 )
                 self.trial += 1
                 if not self.done:
@@ -94,20 +98,20 @@ class TargetSensor:
             self._tips.popleft()
         moved = np.ptp([pose for _, pose in self._tips], axis=0)  # a turning point is no rest
         turned = np.linalg.norm(moved[:3, :3]) if self.rotation is not None else 0.0
-        is_still = np.linalg.norm(moved[:3, 3]) < 0.7 * self.floor + 2e-4
-        return bool(is_still and turned < 1.4 * self.angle_floor + 2e-3)
+        is_still = np.linalg.norm(moved[:3, 3]) < 0.7 * self.noise_floor + 2e-4
+        return bool(is_still and turned < 1.4 * self.angle_noise_floor + 2e-3)
 
-    def frame(self, time: float) -> Frame:
+    def frame(self, time: float) -> CameraFrame:
         settings, rng = self._settings, self._noise_rng
         true = self._origin + self._velocity * (self._frames / settings.sensor_rate)
         self._frames += 1
         if rng.random() < settings.dropouts:
-            return Frame(time, true, None)
+            return CameraFrame(time, true, None)
         if rng.random() < settings.outliers:
             observed = true + rng.uniform(-OUTLIER_RANGE, OUTLIER_RANGE, 3)
-            return Frame(time, true, observed, self._turned(OUTLIER_TURN))
+            return CameraFrame(time, true, observed, self._turned(OUTLIER_TURN))
         self._good += 1
-        return Frame(
+        return CameraFrame(
             time,
             true,
             true + settings.noise * rng.standard_normal(3),
@@ -120,17 +124,17 @@ class TargetSensor:
         return pin.exp3(deviation * self._noise_rng.standard_normal(3)) @ self.rotation
 
     @property
-    def angle_floor(self) -> float:
+    def angle_noise_floor(self) -> float:
         return self._settings.angle_noise * math.sqrt(3 / max(self._good, 1))
 
     @property
-    def floor(self) -> float:
+    def noise_floor(self) -> float:
         """noise sqrt(dimensions / good observations); the end of a fitted line has twice that."""
         at_rest = self._settings.noise * math.sqrt(self._arm.dimensions / max(self._good, 1))
         return 2 * at_rest if self._velocity.any() else at_rest
 
     def _next_target(self) -> None:
-        poses = (self._arm.random_pose(self._target_rng) for _ in range(1000))
+        poses = (self._arm.random_configuration(self._target_rng) for _ in range(1000))
         pose = next(filter(self._may_be_target, poses), None)
         if pose is None:
             raise InputError("the floor and obstacles leave the arm no clear pose")

@@ -34,7 +34,9 @@ class FeedbackError(FeedForward):
         self._prior[features.payload, features.payload] *= PAYLOAD_WEIGHT
         rng, pace = np.random.default_rng(0), self.arm.max_speed / 3  # fixed: it is a quadrature
         surveyed = [
-            features.matrix(self.arm.random_pose(rng), rng.normal(0, pace), rng.normal(0, 2 * pace))
+            features.matrix(
+                self.arm.random_configuration(rng), rng.normal(0, pace), rng.normal(0, 2 * pace)
+            )
             for _ in range(32)
         ]
         self._typical = np.mean([(each @ self._prior * each).sum(1) for each in surveyed], axis=0)

@@ -12,7 +12,7 @@ from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.runtime.model_keeper import ModelKeeper
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.settings import InputError
-from arm_learning.simulation.sensor import Frame
+from arm_learning.simulation.sensor import CameraFrame
 
 
 class ReachLoop:
@@ -52,7 +52,7 @@ class ReachLoop:
         self.record.learning = LearningStatus.of(self.model.name, self.controller.learning)
         return self.record
 
-    def _show(self, frame: Frame) -> None:
+    def _show(self, frame: CameraFrame) -> None:
         self.record.true = frame.true
         if frame.observed is not None:
             estimate = self.planner.observe(frame.time, frame.observed, frame.rotation)

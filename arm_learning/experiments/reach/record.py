@@ -14,25 +14,38 @@ from arm_learning.experiments.trace import Trace
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.simulation.sensor import FinishedTrial
 
-SUCCESS_FLOORS = 3.0
+SUCCESS_NOISE_FLOORS = 3.0
 SUCCESS_DISTANCE = 1e-3  # [m] is near enough even if the sensor has no noise
 SUCCESS_ANGLE = 5e-3  # [rad]
 SWEEPS_SHOWN = 300
 TIP_PERIOD, TIPS_KEPT = 0.02, 500  # [s]
 
 
-class Result(NamedTuple):
+class TargetResult(NamedTuple):
     time: float  # [s] since the first state
     target: list[float]  # [m]
     error: float  # [m]
-    floor: float  # [m]
+    noise_floor: float  # [m]
     angle: float | None = None  # [rad], if the target is a full pose
-    angle_floor: float = 0.0  # [rad]
+    angle_noise_floor: float = 0.0  # [rad]
 
     @property
     def reached(self) -> bool:
-        turned = (self.angle or 0.0) <= max(SUCCESS_FLOORS * self.angle_floor, SUCCESS_ANGLE)
-        return turned and self.error <= max(SUCCESS_FLOORS * self.floor, SUCCESS_DISTANCE)
+        turned = (self.angle or 0.0) <= max(
+            SUCCESS_NOISE_FLOORS * self.angle_noise_floor, SUCCESS_ANGLE
+        )
+        return turned and self.error <= max(
+            SUCCESS_NOISE_FLOORS * self.noise_floor, SUCCESS_DISTANCE
+        )
+
+    def in_words(self) -> str:
+        """Such as "reached, error 1.5 mm, noise floor 3.3 mm"."""
+        text = "reached" if self.reached else "MISSED"
+        text += f", error {1000 * self.error:.1f} mm, noise floor {1000 * self.noise_floor:.1f} mm"
+        if self.angle is not None:
+            text += f"; {1000 * self.angle:.1f} mrad"
+            text += f", noise floor {1000 * self.angle_noise_floor:.1f} mrad"
+        return text
 
 
 class ReachRecord:
@@ -49,7 +62,7 @@ class ReachRecord:
                 *(f"{kind}_{name}" for kind in ("position", "torque") for name in arm.joint_names),
             ]
         )
-        self.results: list[Result] = []
+        self.results: list[TargetResult] = []
         self.state: ArmState | None = None
         self.torque = np.full(arm.n_joints, np.nan)
         self.true = np.full(3, np.nan)
@@ -108,7 +121,14 @@ class ReachRecord:
                 self._angle(then, trial.rotation),
             )
             self.results.append(
-                Result(time, trial.true.tolist(), error, trial.floor, angle, trial.angle_floor)
+                TargetResult(
+                    time,
+                    trial.true.tolist(),
+                    error,
+                    trial.noise_floor,
+                    angle,
+                    trial.angle_noise_floor,
+                )
             )
 
     def _angle(self, sample: int, rotation: np.ndarray | None) -> float | None:
@@ -120,23 +140,23 @@ class ReachRecord:
         """Score the present target of an external sensor."""
         if not self.sensor_is_simulated and math.isfinite(self.error):
             target = self.estimate.tolist()
-            result = Result(self.tips[-1][0], target, self.error, self.standard_error)
+            result = TargetResult(self.tips[-1][0], target, self.error, self.standard_error)
             if (seen := self._orientation) is not None:
                 result = result._replace(
-                    angle=self._angle(-1, seen.rotation), angle_floor=seen.standard_error
+                    angle=self._angle(-1, seen.rotation), angle_noise_floor=seen.standard_error
                 )
             self.results.append(result)
 
     def summary(self) -> dict[str, Any]:
         angles = {
             "error_rad": [result.angle for result in self.results],
-            "floor_rad": [result.angle_floor for result in self.results],
+            "floor_rad": [result.angle_noise_floor for result in self.results],
         }
         return {
             "scenario": "reach",
             "robot": self.arm.name,
             "error_m": [result.error for result in self.results],
-            "floor_m": [result.floor for result in self.results],
+            "floor_m": [result.noise_floor for result in self.results],
             **(angles if any(result.angle is not None for result in self.results) else {}),
             "reached": [result.reached for result in self.results],
             "target_m": [result.target for result in self.results],

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from arm_learning.experiments.reach.record import SUCCESS_FLOORS, ReachRecord
+from arm_learning.experiments.reach.record import SUCCESS_NOISE_FLOORS, ReachRecord
 from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
 from arm_learning.planning.automata import ACTIONS
@@ -24,22 +24,29 @@ def write_run(folder: Path, record: ReachRecord, settings: ReachSettings) -> Pat
     report.paragraph(
         f"{sum(summary['reached'])} of {len(record.results)} targets reached, with planner "
         f"{settings.planner} on backend {settings.backend}. Errors are measured to the "
-        f"{summary['error_measured_to']}. The floor is the RMS error of the best unbiased estimate "
-        f"from the same observations; a target counts as reached within {SUCCESS_FLOORS:g} floors, "
-        "or 1 mm."
+        f"{summary['error_measured_to']}. The noise floor is the RMS error of the best unbiased "
+        "estimate from the same observations; a target counts as reached within "
+        f"{SUCCESS_NOISE_FLOORS:g} noise floors, or 1 mm."
     )
     if record.learning.in_words():
         report.paragraph(record.learning.in_words())
     report.table(
-        ["Target", "Position [m]", "Error [mm]", "Floor [mm]", "Angle / floor [mrad]", "Reached"],
+        [
+            "Target",
+            "Position [m]",
+            "Error [mm]",
+            "Noise floor [mm]",
+            "Angle / noise floor [mrad]",
+            "Reached",
+        ],
         (
             [
                 count,
                 ", ".join(f"{value:.3f}" for value in result.target),
-                *(f"{1000 * value:.2f}" for value in (result.error, result.floor)),
+                *(f"{1000 * value:.2f}" for value in (result.error, result.noise_floor)),
                 ""
                 if result.angle is None
-                else f"{1000 * result.angle:.1f} / {1000 * result.angle_floor:.1f}",
+                else f"{1000 * result.angle:.1f} / {1000 * result.angle_noise_floor:.1f}",
                 "yes" if result.reached else "no",
             ]
             for count, result in enumerate(record.results[:RESULTS_LISTED], 1)
@@ -63,8 +70,10 @@ def _error(record: ReachRecord) -> Figure:
     axes = figure.subplots()
     axes.plot(time, 1000 * error, label="tool to target")
     axes.plot(time, 1000 * standard_error, color="0.6", label="standard error of the estimate")
-    floors = np.array([(each.time, 1000 * each.floor) for each in record.results]).reshape(-1, 2)
-    axes.plot(*floors.T, "k_", markersize=16, markeredgewidth=2, label="statistical floor")
+    floors = np.array([(each.time, 1000 * each.noise_floor) for each in record.results]).reshape(
+        -1, 2
+    )
+    axes.plot(*floors.T, "k_", markersize=16, markeredgewidth=2, label="noise floor")
     top = 2 * np.nanmax([*(1000 * error), 10.0])
     bottom = np.clip(np.nanmin([*(1000 * error), 1.0]) / 2, 0.01, None)
     use_log_scale(axes)

@@ -10,7 +10,7 @@ from arm_learning.experiments.reach.policy_source import planner_file
 from arm_learning.experiments.reach.settings import SEARCHES, ReachSettings
 from arm_learning.planning.automata import AutomataSearch, PublishedAutomata
 from arm_learning.planning.goals import GoalChooser
-from arm_learning.planning.least_squares import Polished
+from arm_learning.planning.least_squares import LeastSquaresRefinement
 from arm_learning.planning.planner import Planner
 from arm_learning.runtime.scenario import Layout
 from arm_learning.settings import InputError
@@ -28,7 +28,9 @@ def make_planner(arm: Arm, settings: ReachSettings) -> Planner:
     search = automata = AutomataSearch(arm, settings, rng, scene)
     if settings.planner in SEARCHES:
         search = pkgutil.resolve_name(SEARCHES[settings.planner])(arm, settings, rng)
-    goals = GoalChooser(arm, search, rng, scene, careful=Polished(arm, automata, scene))
+    goals = GoalChooser(
+        arm, search, rng, scene, careful=LeastSquaresRefinement(arm, automata, scene)
+    )
     return Planner(arm, goals, rng, scene)
 
 

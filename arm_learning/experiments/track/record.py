@@ -15,7 +15,7 @@ STATE_PERIOD = 0.01  # [s]
 LATEST_NEWS = 30.0  # [s] after its end by which a move's result has arrived
 
 
-class Pass(NamedTuple):
+class Repetition(NamedTuple):
     """One repetition, at the states that were heard: (states,) and (states, n_joints)."""
 
     number: int
@@ -40,8 +40,8 @@ class TrackRecord:
         self.state: ArmState | None = None
         self.learning = LearningStatus()
         self.errors: list[float] = []  # [rad] RMS, of each repetition
-        self.first: Pass | None = None
-        self.last: Pass | None = None
+        self.first: Repetition | None = None
+        self.last: Repetition | None = None
         longest = max(move.offsets[-1] for move in moves)
         self.recent: collections.deque[tuple[float, np.ndarray, np.ndarray]] = collections.deque(
             maxlen=round((longest + LATEST_NEWS) / STATE_PERIOD)
@@ -74,7 +74,7 @@ class TrackRecord:
         times, measured, torques = map(np.array, zip(*heard, strict=True))
         number, desired = len(self.errors) + 1, self.move.sample(times - start)[:, 0]
         desired = measured + self.arm.difference(desired, measured)
-        self.last = Pass(number, times - start, desired, measured)
+        self.last = Repetition(number, times - start, desired, measured)
         self.first = self.first or self.last
         numbers = np.full(len(times), number)
         for row in np.column_stack([times - self._start, numbers, desired, measured, torques]):

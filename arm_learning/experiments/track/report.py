@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from arm_learning.arm.model import Arm
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
-from arm_learning.experiments.track.record import Pass, TrackRecord
+from arm_learning.experiments.track.record import Repetition, TrackRecord
 from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.storage import write_json
 
@@ -54,7 +54,7 @@ def _curve(errors: list[float]) -> Figure:
     return figure
 
 
-def _errors(arm: Arm, passes: list[Pass]) -> Figure:
+def _errors(arm: Arm, passes: list[Repetition]) -> Figure:
     figure = new_figure(height=3.5)
     for axes, each in zip(figure.subplots(1, 2), passes, strict=True):
         lines = axes.plot(each.times, 1000 * (each.desired - each.measured), linewidth=1)
@@ -64,7 +64,7 @@ def _errors(arm: Arm, passes: list[Pass]) -> Figure:
     return figure
 
 
-def _paths(arm: Arm, passes: list[Pass]) -> Figure:
+def _paths(arm: Arm, passes: list[Repetition]) -> Figure:
     figure = new_figure()
     path, distance = figure.subplots(1, 2)
     tips = [

@@ -14,7 +14,7 @@ def publisher_names(node: Node, topic: str) -> list[str]:
     return [f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in publishers]
 
 
-class Rivals:
+class CompetingPublishers:
     """A publisher under our own node's name may be left from a controller that was killed, and
     lingers until its lease ends. So that counts only if a live controller's status is heard.
     """

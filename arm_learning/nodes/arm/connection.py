@@ -13,7 +13,7 @@ from arm_learning.control.factory import LearnedModel
 from arm_learning.control.trajectory_controller import TrajectoryController
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.nodes.arm.arm_node import ArmNode
-from arm_learning.nodes.arm.competing_publishers import Rivals
+from arm_learning.nodes.arm.competing_publishers import CompetingPublishers
 from arm_learning.nodes.arm.outputs import EffortOutput, ServoReports, TrajectoryOutput
 from arm_learning.nodes.arm.ros2_control import Ros2Control, Waiting, short_name
 from arm_learning.runtime.findings import ControllerInfo, clock_problem, controller_problems
@@ -36,7 +36,7 @@ class Connection:
     def __init__(self, node: ArmNode, settings: ArmRunSettings, model: LearnedModel):
         self._node, self._arm, self._settings, self._model = node, node.arm, settings, model
         self._controller = model.controller
-        self.rivals = Rivals(node, settings.command_topic)
+        self.competitors = CompetingPublishers(node, settings.command_topic)
         self._stack = Ros2Control(node, settings.controller_manager)
         self._switches = settings.uses_ros2_control and self._stack.can_switch
         self._name = short_name(settings.arm_controller)
@@ -131,7 +131,7 @@ class Connection:
             if not is_active and (others := self._drivers(loaded)):
                 controller.release(f"{', '.join(others)} has the arm")
             controller.set_heard(is_active)
-        if controller.mode is not Mode.RELEASED and (problem := self.rivals.problem()):
+        if controller.mode is not Mode.RELEASED and (problem := self.competitors.problem()):
             controller.disturbed(problem)
 
     def _drivers(self, loaded: dict[str, ControllerInfo]) -> list[str]:
@@ -144,10 +144,10 @@ class Connection:
             yield from _pause(self._created + ANNOUNCEMENT - DISCOVERY - time.monotonic())
         began = time.monotonic()
         while not self.alone and time.monotonic() - began < (
-            LONGEST_DOUBT if self.rivals.in_doubt() else DISCOVERY
+            LONGEST_DOUBT if self.competitors.in_doubt() else DISCOVERY
         ):
             yield ""
-        if problem := self.rivals.problem():
+        if problem := self.competitors.problem():
             raise InputError(problem)
         self.alone = True
 

@@ -143,7 +143,7 @@ class ControllerNode(ArmNode):
             )
         self._told = news
         status = dataclasses.replace(
-            status, instance=connection.rivals.instance, columns=connection.columns
+            status, instance=connection.competitors.instance, columns=connection.columns
         )
         self.set_status(status.mode.value, **status.values())
 
@@ -195,7 +195,7 @@ class ControllerNode(ArmNode):
     def _resume(self) -> str:
         if self.stopping_since is not None:
             raise InputError("the controller is shutting down")
-        if problem := self._connection.rivals.problem():
+        if problem := self._connection.competitors.problem():
             raise InputError(problem)
         if self._controller.mode in (Mode.ACTIVE, Mode.CONNECTING):
             return "it was not stopped"

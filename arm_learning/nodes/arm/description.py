@@ -13,7 +13,7 @@ Spin = Callable[[Callable[[], bool], float], None]  # until a condition holds, o
 
 
 @contextlib.contextmanager
-def visitor(name: str, settings: RunSettings) -> Iterator[tuple[Any, Spin]]:
+def temporary_node(name: str, settings: RunSettings) -> Iterator[tuple[Any, Spin]]:
     """A short-lived node with a ROS context of its own, and the function that spins it."""
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
@@ -44,7 +44,7 @@ def fetch_description(settings: RunSettings) -> str:
     from arm_learning.nodes.common.base import LATCHED
 
     messages: list[String] = []
-    with visitor("description_reader", settings) as (node, spin):
+    with temporary_node("description_reader", settings) as (node, spin):
         topic = node.create_subscription(String, DESCRIPTION_TOPIC, messages.append, LATCHED)
         spin(lambda: bool(messages), LONGEST_WAIT)
         if not messages:

@@ -13,7 +13,7 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.state import StateReader
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.nodes.arm.competing_publishers import publisher_names
-from arm_learning.nodes.arm.description import Spin, visitor
+from arm_learning.nodes.arm.description import Spin, temporary_node
 from arm_learning.nodes.arm.ros2_control import Ros2Control, Waiting
 from arm_learning.nodes.common.base import EVERY
 from arm_learning.nodes.common.messages import stamp_or_now
@@ -34,7 +34,7 @@ LISTENING, LONGEST_WAIT = 1.5, 6.0  # [s]
 
 
 def live_findings(arm: Arm, settings: ArmRunSettings, learns_torque: bool) -> Iterator[Finding]:
-    with visitor("check", settings) as (node, spin):
+    with temporary_node("check", settings) as (node, spin):
         check = _LiveCheck(node, spin, arm, settings)
         yield from check.states()
         if settings.uses_ros2_control:

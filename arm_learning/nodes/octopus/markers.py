@@ -16,15 +16,15 @@ from arm_learning.tasks.octopus.base import OctopusTask
 _BEHIND = -0.025  # [m] so that what the arm touches never hides it
 
 
-def scene(task: OctopusTask, moment: TrialState, success_rate: float) -> MarkerArray:
-    arm, contact = moment.observation[: task.arm_size], task.contact
-    target = task.targets(moment.observation[None])[0, :2]
+def draw_octopus(task: OctopusTask, state: TrialState, success_rate: float) -> MarkerArray:
+    arm, contact = state.observation[: task.arm_size], task.contact
+    target = task.targets(state.observation[None])[0, :2]
     size = 2 * (FOOD_RADIUS if contact.sticky else contact.radius)
     shapes = [
-        _muscles(arm, moment.inputs[:-1]),
+        _muscles(arm, state.inputs[:-1]),
         _ball("base", np.zeros(2), 1.2 * body.BASE_WIDTH, picture.FLESH),
         _ball("target", target, size, picture.GOAL, 0.0 if contact.sticky else _BEHIND),
-        _caption(moment.trial, success_rate, task.length),
+        _caption(state.trial, success_rate, task.length),
         _water(task.length),
     ]
     if contact.sticky:

@@ -10,7 +10,7 @@ from arm_learning.experiments.octopus.record import OctopusRecord
 from arm_learning.experiments.octopus.settings import OctopusRunSettings
 from arm_learning.experiments.octopus.world import TrialState
 from arm_learning.nodes.common.base import NEWEST
-from arm_learning.nodes.octopus.markers import scene
+from arm_learning.nodes.octopus.markers import draw_octopus
 from arm_learning.nodes.octopus.topics import FRAME, IN_TURN, STEP, OctopusNode
 from arm_learning.progress import Progress
 from arm_learning.runtime.programs import DONE, GOAL_MISSED
@@ -38,9 +38,9 @@ class OctopusMonitorNode(OctopusNode):
         self.set_status("recording", folder=str(self._folder))
 
     def _on_step(self, message: Float64MultiArray) -> None:
-        moment = TrialState.from_row(self._record.task, message.data)
-        self._record.add(moment)
-        if moment.over and moment.trial == self._trials:
+        state = TrialState.from_row(self._record.task, message.data)
+        self._record.add(state)
+        if state.over and state.trial == self._trials:
             self.finish(DONE if self._record.goal_met else GOAL_MISSED)
 
     def _on_frame(self, message: Float64MultiArray) -> None:
@@ -50,8 +50,10 @@ class OctopusMonitorNode(OctopusNode):
         task, recent = self._record.task, self._record.recent
         self._progress.update(len(self._record.trials), self._detail())
         if self._frame is not None and self._markers.get_subscription_count():
-            moment = TrialState.from_row(task, self._frame.data)
-            self._markers.publish(scene(task, moment, (recent and recent.success_rate) or 0.0))
+            state = TrialState.from_row(task, self._frame.data)
+            self._markers.publish(
+                draw_octopus(task, state, (recent and recent.success_rate) or 0.0)
+            )
 
     def _detail(self) -> str:
         recent, count = self._record.recent, len(self._record.trials)

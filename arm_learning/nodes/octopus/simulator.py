@@ -47,19 +47,19 @@ class OctopusSimulatorNode(OctopusNode):
 
     def _on_inputs(self, message: Float64MultiArray) -> None:
         try:
-            for moment in self._world.hold(np.array(message.data), self._in_frames):
+            for state in self._world.hold(np.array(message.data), self._in_frames):
                 if self.signals:
                     return
-                self._show(moment)
+                self._show(state)
         except InputError as error:
             self.warn_rarely("inputs", f"ignored an input: {error}")
             return
         self._publish_step()
 
-    def _show(self, moment: TrialState) -> None:
-        self._pacer.wait_until(moment.time)
-        self._clock_publisher.publish(Clock(clock=to_stamp(moment.time)))
-        self._frames.publish(row_message(moment.row()))
+    def _show(self, state: TrialState) -> None:
+        self._pacer.wait_until(state.time)
+        self._clock_publisher.publish(Clock(clock=to_stamp(state.time)))
+        self._frames.publish(row_message(state.row()))
 
     def _publish_step(self) -> None:
         self._steps.publish(row_message(self._world.now.row()))

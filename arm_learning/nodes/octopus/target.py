@@ -23,10 +23,10 @@ class OctopusTargetNode(OctopusNode):
         self._place()
 
     def _on_step(self, message: Float64MultiArray) -> None:
-        moment = TrialState.from_row(self._task, message.data)
-        if moment.over and moment.trial == self._trials:
-            self.set_status("done", trial=moment.trial, done=True)
-        elif moment.over and not self.signals:
+        state = TrialState.from_row(self._task, message.data)
+        if state.over and state.trial == self._trials:
+            self.set_status("done", trial=state.trial, done=True)
+        elif state.over and not self.signals:
             self._place()
 
     def _place(self) -> None:

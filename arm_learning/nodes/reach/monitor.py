@@ -88,15 +88,7 @@ class MonitorNode(ArmMonitor):
     def _announce_results(self) -> None:
         for result in self._record.results[self._announced :]:
             self._announced += 1
-            self.progress.say(
-                f"target {self._announced}: {'reached' if result.reached else 'MISSED'}, error "
-                f"{1000 * result.error:.1f} mm, floor {1000 * result.floor:.1f} mm"
-                + (
-                    f"; {1000 * result.angle:.1f} mrad, floor {1000 * result.angle_floor:.1f} mrad"
-                    if result.angle is not None
-                    else ""
-                )
-            )
+            self.progress.say(f"target {self._announced}: {result.in_words()}")
 
     def draw(self) -> list[Marker]:
         record, frame = self._record, self.frame
@@ -127,4 +119,4 @@ def _finished_trial(values: dict[str, str]) -> FinishedTrial:
     if "rotation" not in values:
         return trial
     rotation = np.reshape(json.loads(values["rotation"]), (3, 3))
-    return trial._replace(rotation=rotation, angle_floor=float(values["floor_rad"]))
+    return trial._replace(rotation=rotation, angle_noise_floor=float(values["floor_rad"]))

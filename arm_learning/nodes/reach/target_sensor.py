@@ -86,11 +86,11 @@ class TargetSensorNode(ArmNode):
         sensor, last = self._sensor, self._sensor.finished
         result = {}
         if last is not None:
-            result = {"end_s": last.time, "true_m": last.true.tolist(), "floor_m": last.floor}
+            result = {"end_s": last.time, "true_m": last.true.tolist(), "floor_m": last.noise_floor}
             if last.rotation is not None:
                 result |= {
                     "rotation": last.rotation.ravel().tolist(),
-                    "floor_rad": last.angle_floor,
+                    "floor_rad": last.angle_noise_floor,
                 }
         phase = "done" if sensor.done else "observing"
         self.set_status(phase, trial=sensor.trial, done=sensor.done, **result)
