@@ -45,7 +45,7 @@ def track(learner, repetitions, engine=None, only=None, short=False, **values):
         truth = true_arm(loop.arm, with_plant_filled_in(settings))
         loop.plant.engine = engine(truth, loop.plant.engine.position, loop.plant.period)
     with contextlib.closing(loop.plant):
-        return loop.run()
+        return loop.run_unattended()
 
 
 def learners(names=("auto", "Slotine-Li", *LEARNERS[1:])):

@@ -130,7 +130,7 @@ def track(seconds, learner):
 def tracked(seconds):
     settings = TrackSettings(move=wave(seconds), repetitions=2)
     loop = TrackLoop(settings)
-    loop.run()
+    loop.run_unattended()
     return loop, settings
 
 

@@ -10,11 +10,13 @@ from ros_support import Peer, needs_ros, new_namespace, run_command, words
 from support import BACKENDS, arm_named
 from test_launch import launch, needs_launch
 
+from arm_learning.control.controller import Stopped
 from arm_learning.control.splicing import limit_violation
 from arm_learning.experiments.parts import make_arm
 from arm_learning.experiments.track.loop import TrackLoop
 from arm_learning.experiments.track.scenario import lay_out, make_moves
 from arm_learning.experiments.track.settings import TrackSettings
+from arm_learning.planning.player import PlayerPhase
 from arm_learning.runtime.model_keeper import ModelKeeper
 from arm_learning.runtime.move_file import read_move
 from arm_learning.runtime.status import LearningStatus
@@ -137,6 +139,17 @@ def test_a_move_into_the_arm_itself_or_the_floor_is_refused(tmp_path):
     assert "player" in lay_out(TrackSettings(move=folding, avoid_collisions=False)).nodes
     with pytest.raises(InputError, match=r"generated move 1 .* too near the floor"):
         lay_out(TrackSettings(floor=0.4))
+
+
+def test_the_loop_waits_for_a_stopped_controller_and_goes_on_after_resume():
+    loop = TrackLoop(TrackSettings(robot="planar2", rate=250, repetitions=2))
+    loop.run(1)
+    loop.controller.stop("asked to")
+    assert len(loop.run().errors) == 1 and loop.player.phase is PlayerPhase.WAITING
+    with pytest.raises(Stopped, match="asked to"):
+        loop.run_unattended()
+    loop.controller.resume()
+    assert len(loop.run().errors) == 2 and loop.player.phase is PlayerPhase.DONE
 
 
 def test_the_arm_stays_put_if_the_way_to_the_moves_start_is_blocked(tmp_path):

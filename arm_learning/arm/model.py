@@ -80,6 +80,10 @@ class Arm:
             )
         return np.zeros(self.n_joints) + (np.array(values) if len(values) else 0.0)
 
+    def within_limits(self, q: np.ndarray) -> np.ndarray:
+        """Configurations (..., n_joints), clipped to the limits of plans."""
+        return np.minimum(np.maximum(q, self.lower), self.upper)  # faster than np.clip
+
     def difference(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         """first - second, the short way round for a continuous joint."""
         gap = first - second

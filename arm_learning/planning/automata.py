@@ -15,20 +15,26 @@ from arm_learning.planning.task_error import TaskError
 ACTIONS = ("forward", "backward", "hold")
 DIRECTIONS = (1.0, -1.0, 0.0)
 HOLD = 2
-LARGEST_STEP = 0.1  # [rad]
-STEP_PER_METRE = (0.05, 4.0)  # [rad/m] bounds of a step, for the distance that is left
-GROWTH, SHRINKAGE = 1.5, 0.6  # of a joint's step, on reward and on penalty
-PATIENCE = 3  # failed moves after which holding is the right action
-STALL_SWEEPS, STALL_GAIN = 25, 0.02
+LARGEST_STEP = 0.1  # [rad]: a longer step could jump over an obstacle or a minimum
+# [rad/m] bounds of a step, for the distance that is left. Below the first a joint that has often
+# failed would never recover; above the second every step would overshoot.
+STEP_PER_METRE = (0.05, 4.0)
+GROWTH, SHRINKAGE = 1.5, 0.6  # of a joint's step on reward and on penalty; one of each shrinks it
+FAILURES_BEFORE_HOLD = 3  # holding is rewarded only after these, or it would become a habit
+STALL_SWEEPS, STALL_GAIN = 25, 0.02  # so many sweeps that gain under this share: a local minimum
+SWEEPS_KEPT = 400  # of probabilities; bounds the memory if nobody takes them
 
 
 class JointAutomata:
-    """The automata of one arm, and their probabilities after each of the latest sweeps."""
+    """The automata of one arm, and their probabilities after each of the latest sweeps.
+
+    In a sweep each joint acts once. The update rules, such as DL_RP, are in `learners/automata.py`.
+    """
 
     def __init__(self, arm: Arm, settings: PlannerSettings, rng: np.random.Generator):
         self._arm, self._rng = arm, rng
         self._settings = settings
-        self.history: collections.deque[list[list[float]]] = collections.deque(maxlen=400)
+        self.history: collections.deque[list[list[float]]] = collections.deque(maxlen=SWEEPS_KEPT)
         self._forget()
 
     def _forget(self) -> None:
@@ -60,8 +66,10 @@ class AutomataSearch(JointAutomata):
         self._failures = [0] * arm.n_joints
 
     def descend(self, start: np.ndarray, target: np.ndarray, tolerance: float) -> np.ndarray:
-        pose, aim = start.copy(), TaskError(self._arm, target)
-        joints, distance = np.flatnonzero(aim.joints).tolist(), aim.norm(start)
+        """See `PoseSearch.descend`. `target` may also be a `pose_vector`."""
+        q, task = start.copy(), TaskError(self._arm, target)
+        joints = np.flatnonzero(task.joints).tolist()
+        distance = task.norm(start)
         earlier = collections.deque([math.inf], maxlen=STALL_SWEEPS)
         self._forget()  # the last search's directions say nothing about this one's
         span = 2 * float(self._arm.levers.max())  # no search can gain more, however far the target
@@ -69,32 +77,36 @@ class AutomataSearch(JointAutomata):
             earlier.append(distance)
             for joint, draw in zip(joints, self._rng.random(len(joints)).tolist(), strict=True):
                 if distance > tolerance:
-                    distance = self._play(joint, draw, pose, aim, distance)
+                    distance = self._play(joint, draw, q, task, distance)
             self._record()
-        return pose
+        return q
 
     def _play(
-        self, joint: int, draw: float, pose: np.ndarray, aim: TaskError, distance: float
+        self, joint: int, draw: float, q: np.ndarray, task: TaskError, distance: float
     ) -> float:
-        """One joint's turn, which may move `pose`. Returns the distance that is left [m]."""
+        """One joint's turn, which may move `q`. Returns the distance that is left [m]."""
         automaton = self._automata[joint]
         action = automaton.choose(draw)
         if action == HOLD:
-            automaton.update(action, self._failures[joint] >= PATIENCE)
+            automaton.update(action, self._failures[joint] >= FAILURES_BEFORE_HOLD)
             self._failures[joint] = 0
             return distance
         least, most = STEP_PER_METRE
         step = min(max(self._steps[joint], least * distance), most * distance, LARGEST_STEP)
-        before, (lower, upper) = pose.item(joint), self._limits[joint]
-        pose[joint] = after = min(max(before + DIRECTIONS[action] * step, lower), upper)
-        tried = distance if after == before else aim.norm(pose)
-        nearer = tried < distance and (self._scene is None or self._scene.is_clear(pose))
+        lower, upper = self._limits[joint]
+        before = q.item(joint)
+        after = min(max(before + DIRECTIONS[action] * step, lower), upper)
+        q[joint] = after
+        tried = distance if after == before else task.norm(q)
+        nearer = tried < distance and (self._scene is None or self._scene.is_clear(q))
         automaton.update(action, nearer)
-        self._steps[joint] = step * (GROWTH if nearer else SHRINKAGE)
-        self._failures[joint] = 0 if nearer else self._failures[joint] + 1
-        if not nearer:
-            pose[joint] = before
-        return tried if nearer else distance
+        if nearer:
+            self._steps[joint], self._failures[joint] = step * GROWTH, 0
+            return tried
+        self._steps[joint] = step * SHRINKAGE
+        self._failures[joint] += 1
+        q[joint] = before
+        return distance
 
 
 class PublishedAutomata(JointAutomata):
@@ -109,11 +121,16 @@ class PublishedAutomata(JointAutomata):
         self.unreachable = False  # it cannot tell
 
     def reconsider(self) -> None:
+        """Forget the last step, so that it is neither rewarded nor penalised."""
         self._actions, self._distance = [], math.inf
+
+    def reject_goal(self) -> None:
+        """It keeps no list of goals: the next step starts from where the arm is."""
 
     def next_goal(
         self, goal: np.ndarray, observation: np.ndarray, estimate: Estimate | None, lag: float
     ) -> np.ndarray:
+        """`goal`, moved by one step of each joint. The estimate is not used."""
         distance = math.dist(self._arm.tip_position(goal), observation)
         for automaton, action in zip(self._automata, self._actions, strict=False):
             automaton.update(action, distance < self._distance)
@@ -121,4 +138,4 @@ class PublishedAutomata(JointAutomata):
         self._distance = distance
         self._actions = [automaton.choose(self._rng.random()) for automaton in self._automata]
         step = self._settings.published_step * np.take(DIRECTIONS, self._actions)
-        return np.clip(goal + step, self._arm.lower, self._arm.upper)
+        return self._arm.within_limits(goal + step)

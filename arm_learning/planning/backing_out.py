@@ -7,13 +7,13 @@ import numpy as np
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 
-SPEED = 0.2  # [rad/s] of the fastest joint on the way out
+SPEED = 0.2  # [rad/s] of the fastest joint: slow, since the arm may already be touching
 LENGTHS = 0.025 * 2 ** np.arange(0, 6.5, 0.5)  # [rad] of the legs that are tried, up to 1.6
 SLIDING = 0.1  # [m/rad]: a prismatic joint has this much of each of those
-MOST_LEGS = 5
-MOST_PAIRED = (
-    6  # joints that are also tried two at a time; those on which the intrusion depends most
-)
+MOST_LEGS = 5  # an arm that needs more is trapped, and the search must end
+# The joints on which the intrusion depends most are also tried two at a time. The number of pairs
+# grows with the square of this.
+MOST_PAIRED = 6
 PROGRESS = 0.97  # a leg that does not get clear must leave less than this share of the intrusion
 
 
@@ -49,8 +49,11 @@ def _best_leg(arm: Arm, scene: Scene, start: np.ndarray, unfolding: bool) -> np.
     blocked: list[np.ndarray] = []
     for length in LENGTHS:
         clear: list[np.ndarray] = []
-        for end in np.clip(start + length * directions, arm.lower, arm.upper):
-            (clear if scene.is_clear(end) else blocked).append(end)
+        for end in arm.within_limits(start + length * directions):
+            if scene.is_clear(end):
+                clear.append(end)
+            else:
+                blocked.append(end)
         if clear and (found := _first_in_sight(scene, start, clear, unfolding)) is not None:
             return found
     left = np.array([scene.intrusion(end) for end in blocked])

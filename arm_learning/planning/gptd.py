@@ -1,4 +1,4 @@
-"""A pose search that follows a trained actor on the arm's model. It inverts no Jacobian."""
+"""A `PoseSearch` that follows a trained actor on the arm's model. It inverts no Jacobian."""
 
 import math
 from collections.abc import Callable
@@ -10,29 +10,32 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.state import TURN
 
 Actor = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""From poses (n, n_joints) and targets (n, 3) to the poses one step later, within the limits."""
+"""From configurations (n, n_joints) and targets (n, 3) to those one step on, within the limits."""
 
-FREE_STEPS, CAREFUL_STEPS = 50, 60
-FAR = 0.25  # [arm sizes] from which a target is worth several lanes
-LANES, SCATTER = 16, 0.25  # how many, and how far apart they start, as a share of each range
-FARTHEST = 2.0  # [arm sizes]: a target beyond this is shown to the actor at this distance
-# A pose that misses by this share more than the best is as good, or noise on a target out of reach
-# could throw the arm about. It is a share of the best miss, or of the arm's size if that is less.
+# Lengths are in arm sizes: radii of the workspace.
+ROLLOUT_STEPS = 50  # the horizon that the actor was trained with
+LINE_SEARCHES = 60  # bounds the time spent on a target that is out of reach
+MULTI_START_DISTANCE = 0.25  # nearer targets get one start, so that a correction stays small
+STARTS = 16  # in one batch, which costs little more than a single one
+START_SCATTER = 0.25  # share of each joint's range; starts further off would give longer moves
+FARTHEST = 2.0  # the actor has seen no target beyond this, so such a one is shown at this distance
+# A configuration whose error is this share above the best is as good, or noise on a target out of
+# reach could throw the arm about. It is a share of the best error, or of the arm's size if less.
 AS_NEAR = 0.05
-LONGEST_LURE = 0.1  # [arm sizes]
-LURES = np.array([1.0, 1 / 4, 1 / 16, 1 / 64])  # shares of the distance that is left
-STRETCHES = np.array([1 / 4, 1.0, 3.0, 10.0, 30.0])  # of the actor's step
-STALL_GAIN = 1e-4  # share of the distance that a careful step must gain
+FARTHEST_SUB_GOAL = 0.1  # keeps sub-goals near the workspace, where the actor was trained
+SUB_GOALS = np.array([1.0, 1 / 4, 1 / 16, 1 / 64])  # shares of the way that is left
+STEP_SCALES = np.array([1 / 4, 1.0, 3.0, 10.0, 30.0])  # the actor's steps shrink at a singularity
+STALL_GAIN = 1e-4  # share of the distance that a line search must gain, or it would crawl
 DESCENT_STEPS = 0.4 * 0.5 ** np.arange(10)  # [rad] of the joint that moves most, down the gradient
 
 
 class ActorSearch:
-    """First the actor runs free, as it may have to move away to get around a joint limit.
+    """First the actor is rolled out freely, as it may have to move away to get around a limit.
 
     If that misses, the target is at the rim of the workspace or past it, where the actor has seen
-    few or none. It is then lured by points on the way there, and only steps that gain are kept.
+    few or none. It is then given sub-goals on the way there, and only steps that gain are kept.
     Near the stretched, singular configuration the actor's steps stop gaining up to centimetres
-    short, so a step down the gradient of the distance competes with them.
+    short, so a step along J^T e, down the gradient of the distance, competes with them.
     """
 
     def __init__(self, arm: Arm, actor: Actor, size: float, rng: np.random.Generator):
@@ -40,34 +43,38 @@ class ActorSearch:
         self._arm, self._actor, self._size = arm, actor, size
         self._rng = rng
         self._kinematics = BatchKinematics(arm)
-        self._scatter = SCATTER * np.minimum(arm.upper - arm.lower, TURN) * (arm.levers > 1e-6)
+        moves_tool = arm.levers > 1e-6
+        self._scatter = START_SCATTER * np.minimum(arm.upper - arm.lower, TURN) * moves_tool
 
     def descend(self, start: np.ndarray, target: np.ndarray, tolerance: float) -> np.ndarray:
-        pose, distance = self._run_free(start, target, tolerance)
-        for _ in range(CAREFUL_STEPS):
+        """See `PoseSearch.descend`. It knows neither orientation nor obstacles."""
+        q, distance = self._roll_out(start, target, tolerance)
+        for _ in range(LINE_SEARCHES):
             if distance <= tolerance:
                 break
-            nearer, left = self._careful_step(pose, target)
+            nearer, left = self._line_search(q, target)
             if not left < distance - STALL_GAIN * min(distance, self._size):
                 break
-            pose, distance = nearer, left
-        return pose
+            q, distance = nearer, left
+        return q
 
-    def _run_free(
+    def _roll_out(
         self, start: np.ndarray, target: np.ndarray, tolerance: float
     ) -> tuple[np.ndarray, float]:
-        """The soonest reached of the poses that hit, or else come as near as any; and its miss."""
+        """The soonest reached configuration of those that hit, or else come as near as any; and
+        its distance from the target [m]."""
         tip = self._arm.tip_position(start)
         distance = math.dist(tip, target)
-        poses = self._lanes(start) if distance > FAR * self._size else start[None]
+        is_far = distance > MULTI_START_DISTANCE * self._size
+        batch = self._multi_start(start) if is_far else start[None]
         shown = tip + (target - tip) * min(1.0, FARTHEST * self._size / (distance + 1e-12))
-        shown = np.tile(shown, (len(poses), 1))
-        path, misses = [start[None]], [np.array([distance])]
-        while misses[-1][0] > tolerance and len(path) <= FREE_STEPS:
-            poses = self._actor(poses, shown)
-            path.append(poses)
-            misses.append(self._distances(poses, target))
-        visited, distances = np.concatenate(path), np.concatenate(misses)
+        shown = np.tile(shown, (len(batch), 1))
+        path, errors = [start[None]], [np.array([distance])]
+        while errors[-1][0] > tolerance and len(path) <= ROLLOUT_STEPS:
+            batch = self._actor(batch, shown)
+            path.append(batch)
+            errors.append(self._distances(batch, target))
+        visited, distances = np.concatenate(path), np.concatenate(errors)
         times = (np.abs(visited - start) / self._arm.max_speed).max(axis=1)
         least = distances.min()
         slack = 0.0 if least <= tolerance else least + AS_NEAR * min(least, self._size)
@@ -75,31 +82,31 @@ class ActorSearch:
         best = np.where(good, times, np.inf).argmin()
         return visited[best], float(distances[best])
 
-    def _lanes(self, start: np.ndarray) -> np.ndarray:
-        """`start`, and poses around it, from which the actor may find a shorter move."""
-        offsets = self._scatter * self._rng.uniform(-1.0, 1.0, (LANES, len(start)))
+    def _multi_start(self, start: np.ndarray) -> np.ndarray:
+        """`start`, and configurations around it from which the actor may find a shorter move."""
+        offsets = self._scatter * self._rng.uniform(-1.0, 1.0, (STARTS, len(start)))
         offsets[0] = 0.0
-        return self._within_limits(start + offsets)
+        return self._arm.within_limits(start + offsets)
 
-    def _careful_step(self, pose: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, float]:
-        """The best of a line search along the actor's steps and the gradient; and its miss [m]."""
-        tip = self._arm.tip_position(pose)
-        way = (target - tip) * min(1.0, LONGEST_LURE * self._size / math.dist(tip, target))
-        steps = self._actor(np.tile(pose, (len(LURES), 1)), tip + LURES[:, None] * way) - pose
-        steps = np.concatenate([*(STRETCHES[:, None, None] * steps), self._descents(pose, way)])
-        tried = self._within_limits(pose + steps)
+    def _line_search(self, q: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, float]:
+        """The best configuration along the actor's steps and the gradient, and its distance [m]."""
+        tip = self._arm.tip_position(q)
+        way = (target - tip) * min(1.0, FARTHEST_SUB_GOAL * self._size / math.dist(tip, target))
+        sub_goals = tip + SUB_GOALS[:, None] * way
+        actor_steps = self._actor(np.tile(q, (len(sub_goals), 1)), sub_goals) - q
+        scaled_steps = [scale * actor_steps for scale in STEP_SCALES]
+        steps = np.concatenate([*scaled_steps, self._descents(q, way)])
+        tried = self._arm.within_limits(q + steps)
         distances = self._distances(tried, target)
         return tried[distances.argmin()], float(distances.min())
 
-    def _descents(self, pose: np.ndarray, way: np.ndarray) -> np.ndarray:
+    def _descents(self, q: np.ndarray, way: np.ndarray) -> np.ndarray:
         """Steps along J^T way, (len(DESCENT_STEPS), n_joints) [rad], none of them into a limit."""
-        direction = way @ self._arm.tip_jacobian(pose)
-        direction *= np.where(direction > 0, pose < self._arm.upper, pose > self._arm.lower)
+        direction = way @ self._arm.tip_jacobian(q)
+        direction *= np.where(direction > 0, q < self._arm.upper, q > self._arm.lower)
         return np.outer(DESCENT_STEPS, direction / (np.abs(direction).max() + 1e-12))
 
-    def _distances(self, poses: np.ndarray, target: np.ndarray) -> np.ndarray:
-        errors = self._kinematics(poses)[0] - target
+    def _distances(self, batch: np.ndarray, target: np.ndarray) -> np.ndarray:
+        tips, _ = self._kinematics(batch)
+        errors = tips - target
         return np.sqrt(np.einsum("ij,ij->i", errors, errors))
-
-    def _within_limits(self, poses: np.ndarray) -> np.ndarray:
-        return np.minimum(np.maximum(poses, self._arm.lower), self._arm.upper)

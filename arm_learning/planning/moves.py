@@ -10,13 +10,16 @@ import numpy as np
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
 from arm_learning.arm.trajectory import Trajectory, at_rest
-from arm_learning.planning.backing_out import find_way_out, slow_share
+from arm_learning.planning.backing_out import SLIDING, find_way_out, slow_share
 from arm_learning.settings import InputError
 
-LEGS, LEG_TIME, REACH = 4, 1.0, 0.6  # [s], [rad] from the start pose
+# A generated move. These are fixed, so that results stay comparable.
+LEGS = 4
+LEG_TIME = 1.0  # [s], or longer if the limits demand it
+AMPLITUDE = 0.6  # [rad] on each side of the start configuration
 # A minimum-jerk leg of length d and duration T peaks at these times d / T and d / T^2.
 PEAK_SPEED, PEAK_ACCELERATION = 1.875, 5.7735
-GENTLE = 0.5  # share of the limits for the legs that we add to a move
+GENTLE = 0.5  # share of the limits for legs that we add, which the user has not asked for
 WAY_OUT = "if it is in fact clear, lower clearance, or set avoid_collisions:=false"
 DEFAULT_FLOOR = "on a real arm the mounting plane is a floor, unless you set floor"
 
@@ -24,21 +27,25 @@ DEFAULT_FLOOR = "on a real arm the mounting plane is a floor, unless you set flo
 def generate_moves(
     arm: Arm, centre: np.ndarray, count: int, rng: np.random.Generator
 ) -> list[Trajectory]:
-    """Rounds of minimum-jerk legs between random poses, all from the same first one."""
-    reach = REACH * np.where(arm.prismatic, 0.1, 1.0)
-    lower = np.clip(centre - reach, arm.lower, arm.upper)
-    upper = np.clip(centre + reach, arm.lower, arm.upper)
+    """`count` closed rounds of minimum-jerk legs between random configurations about `centre`,
+    (n_joints,) [rad]. All begin at the same one.
+    """
+    amplitude = AMPLITUDE * np.where(arm.prismatic, SLIDING, 1.0)
+    lower = arm.within_limits(centre - amplitude)
+    upper = arm.within_limits(centre + amplitude)
     offsets = max(LEG_TIME, leg_time(arm, upper - lower)) * np.arange(LEGS + 1)
     first = rng.uniform(lower, upper)
     rounds = rng.uniform(lower, upper, (count, LEGS - 1, arm.n_joints))
     return [
-        Trajectory(0.0, offsets, np.array([at_rest(pose) for pose in (first, *poses, first)]))
-        for poses in rounds
+        Trajectory(0.0, offsets, np.array([at_rest(q) for q in (first, *corners, first)]))
+        for corners in rounds
     ]
 
 
 def leg_time(arm: Arm, way: np.ndarray, share: float = 1.0) -> float:
-    """The shortest minimum-jerk leg within this share of the limits, in whole tenths [s]."""
+    """The duration [s] of the shortest minimum-jerk leg over `way`, (n_joints,) [rad], within this
+    share of the limits: at least half a second, in whole tenths.
+    """
     by_speed = PEAK_SPEED * np.abs(way) / (share * arm.max_speed)
     by_acceleration = np.sqrt(PEAK_ACCELERATION * np.abs(way) / (share * arm.max_acceleration))
     return math.ceil(10 * max(by_speed.max(), by_acceleration.max(), 0.5)) / 10
@@ -76,13 +83,16 @@ def leg_out(arm: Arm, scene: Scene, start: np.ndarray) -> Trajectory | None:
 
 
 def first_collision(scene: Scene | None, motion: Trajectory) -> tuple[float, str]:
-    """When [s] the motion first comes too near something, and that in words; else "" for them."""
+    """The time [s] at which the motion first comes too near something, and a message that says
+    what. The message is "" if the motion is clear.
+    """
     if scene is None or (offset := scene.first_contact(motion)) is None:
         return 0.0, ""
     return offset, f"{scene.contact} at {offset:.2f} s; {WAY_OUT}"
 
 
 def require_clear(scene: Scene | None, motion: Trajectory, place: str) -> None:
+    """Raise InputError, which begins with `place`, if the motion comes too near something."""
     if problem := first_collision(scene, motion)[1]:
         raise InputError(f"{place}: {problem}")
 

@@ -7,6 +7,8 @@ from arm_learning.settings import Settings, setting
 
 @dataclass(frozen=True, kw_only=True)
 class PlannerSettings(Settings):
+    """How the joints' automata learn."""
+
     scheme: str = setting(
         "dl_rp", "How an automaton learns", choices=("dl_rp", "l_rp", "nonlinear")
     )

@@ -29,7 +29,7 @@ def make_planner(arm: Arm, settings: ReachSettings) -> Planner:
     if settings.planner in SEARCHES:
         search = pkgutil.resolve_name(SEARCHES[settings.planner])(arm, settings, rng)
     goals = GoalChooser(
-        arm, search, rng, scene, careful=LeastSquaresRefinement(arm, automata, scene)
+        arm, search, rng, scene, fallback=LeastSquaresRefinement(arm, automata, scene)
     )
     return Planner(arm, goals, rng, scene)
 

@@ -3,17 +3,20 @@
 import contextlib
 from pathlib import Path
 
+from arm_learning.control.authority import Mode
 from arm_learning.experiments.parts import make_arm, make_learned_model, make_plant
 from arm_learning.experiments.track.record import TrackRecord
 from arm_learning.experiments.track.scenario import make_moves, track_scene
 from arm_learning.experiments.track.settings import TrackSettings
-from arm_learning.planning.player import Player
+from arm_learning.planning.player import Player, PlayerPhase
 from arm_learning.runtime.model_keeper import ModelKeeper
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.settings import InputError
 
 
 class TrackLoop:
+    """The player, the controller, the plant and the monitor's record, taking turns."""
+
     def __init__(self, settings: TrackSettings):
         self.arm = make_arm(settings)
         self.model = make_learned_model(self.arm, settings)
@@ -41,18 +44,30 @@ class TrackLoop:
         self.plant.step(controller.command)
 
     def run(self, repetitions: int | None = None) -> TrackRecord:
-        """Until so many repetitions have been made in all; by default, all of them. Raises
-        Stopped if the controller stops."""
+        """Until so many repetitions have been made in all; by default, all of them.
+
+        It returns sooner if the player waits for a controller that is stopped or released. As with
+        the nodes, the run goes on after `controller.resume()`: call this again.
+        """
         while not self.player.done and self.player.finished != repetitions:
             self.step()
-            self.controller.require_active()
+            waits = self.player.phase is PlayerPhase.WAITING
+            if waits and self.controller.mode is not Mode.CONNECTING:
+                break
+        return self.record
+
+    def run_unattended(self) -> TrackRecord:
+        """Make every repetition. Nobody is there to resume, so a stop raises `Stopped`."""
+        self.run()
+        self.controller.require_active()
         return self.record
 
 
 def simulate_track(settings: TrackSettings) -> TrackRecord:
+    """Make every repetition, and return the record. Raises `Stopped` if the controller stops."""
     loop = TrackLoop(settings)
     with contextlib.closing(loop.plant):
-        return loop.run()
+        return loop.run_unattended()
 
 
 def simulate(settings: TrackSettings, folder: Path) -> None:
@@ -61,4 +76,4 @@ def simulate(settings: TrackSettings, folder: Path) -> None:
 
     loop = TrackLoop(settings)
     with contextlib.closing(loop.plant), contextlib.closing(ModelKeeper(loop.model, str(folder))):
-        write_run(folder, loop.run(), settings)
+        write_run(folder, loop.run_unattended(), settings)

@@ -9,7 +9,7 @@ from arm_learning.experiments.track.scenario import make_moves, track_scene
 from arm_learning.experiments.track.settings import TrackSettings
 from arm_learning.nodes.arm.arm_node import ArmNode
 from arm_learning.nodes.common.messages import trajectory_message
-from arm_learning.planning.player import Player
+from arm_learning.planning.player import Player, PlayerPhase
 from arm_learning.runtime.status import ControllerStatus, LearningStatus
 from arm_learning.settings import InputError
 
@@ -17,6 +17,8 @@ LONGEST_WAIT = 30.0  # [s] for a monitor of ours, before moving without one
 
 
 class PlayerNode(ArmNode):
+    """Publishes what a `Player` decides, once a controller and a monitor are listening."""
+
     SCENARIO = "track"
 
     def __init__(self, name: str, settings: TrackSettings):
@@ -26,7 +28,9 @@ class PlayerNode(ArmNode):
         self._player = Player(self.arm, moves, settings.repetitions, scene)
         self._reference = self.create_publisher(JointTrajectory, "reference", 1)
         self._controller = LearningStatus()
-        self._created, self._watched, self._playing = time.monotonic(), False, False
+        self._created = time.monotonic()
+        self._watched = False  # whether a monitor has been heard
+        self._playing = False  # whether discovery is over, so that a move would be heard
         self.subscribe_status(self._on_status)
 
     def _on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
@@ -53,5 +57,5 @@ class PlayerNode(ArmNode):
         watched = self._watched or time.monotonic() - self._created > LONGEST_WAIT
         self._playing = watched and self._reference.get_subscription_count() > 0
         player = self._player
-        phase = "done" if player.done else "playing" if self._playing else "waiting"
-        self.set_status(phase, trial=player.finished, done=player.done)
+        phase = player.phase if self._playing or player.done else PlayerPhase.WAITING
+        self.set_status(phase.value, trial=player.finished, done=player.done)
