@@ -1,4 +1,4 @@
-"""The tool point and its Jacobian for thousands of poses in one call. Imports Numba."""
+"""The tool point and its Jacobian for thousands of configurations in one call. Imports Numba."""
 
 import math
 
@@ -10,7 +10,7 @@ from arm_learning.arm.model import Arm
 
 
 class BatchKinematics:
-    """A product of exponentials: each joint is a line in the base frame, at the zero pose.
+    """A product of exponentials: each joint is a line in the base frame, at q = 0.
 
     `twists` (n_joints, 6) holds each joint's (v, w) there; w is zero if the joint slides.
     """
@@ -23,37 +23,39 @@ class BatchKinematics:
         self.twists = np.array(twists.reshape(6, -1).T, order="C")
         self.zero_tip = arm.tip_position(zero)
 
-    def __call__(self, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For poses (n, n_joints): tool points (n, 3) [m] and their slopes (n, n_joints, 3)."""
-        return carry(self.twists, poses, self.zero_tip[None])
+    def __call__(self, q: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For q (n, n_joints): tool points (n, 3) [m] and Jacobian columns (n, n_joints, 3)."""
+        return carry(self.twists, q, self.zero_tip[None])
 
 
-def carry(
-    twists: np.ndarray, poses: np.ndarray, points: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where joints take `points`, (n, 3) or one for all, (1, 3); and the slopes of that."""
-    count, joints = poses.shape
+def carry(twists: np.ndarray, q: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where the joints at `q`, (n, n_joints) [rad], take points that are given at q = 0.
+
+    `points` is (n, 3) [m], or (1, 3) for all. Returns the moved points (n, 3) [m], and their
+    derivatives by joint, (n, n_joints, 3) [m/rad].
+    """
+    count, joints = q.shape
     if joints != len(twists) or points.shape not in ((1, 3), (count, 3)):
-        raise ValueError(f"{len(twists)} joints cannot take {poses.shape} and {points.shape}")
+        raise ValueError(f"{len(twists)} joints cannot take {q.shape} and {points.shape}")
     moved, columns = np.empty((count, 3)), np.empty((count, joints, 3))
     moved[:] = points
-    _carry(twists, np.ascontiguousarray(poses, float), moved, columns)
+    _carry(twists, np.ascontiguousarray(q, float), moved, columns)
     return moved, columns
 
 
 @numba.njit(cache=True, fastmath=True)
-def _carry(twists: np.ndarray, poses: np.ndarray, points: np.ndarray, columns: np.ndarray) -> None:
+def _carry(twists: np.ndarray, q: np.ndarray, points: np.ndarray, columns: np.ndarray) -> None:
     """From the last joint to the first, move the point and turn the columns found so far.
 
     By Rodrigues' formula, what has the velocity u moves by sin(q) u + (1 - cos(q)) w x u.
     """
-    for i in range(len(poses)):
+    for i in range(len(q)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
         for j in range(len(twists) - 1, -1, -1):
             wx, wy, wz = twists[j, 3], twists[j, 4], twists[j, 5]
-            sine, versine = poses[i, j], 0.0
+            sine, versine = q[i, j], 0.0
             if wx * wx + wy * wy + wz * wz > 0.5:
-                sine, versine = math.sin(poses[i, j]), 1 - math.cos(poses[i, j])
+                sine, versine = math.sin(q[i, j]), 1 - math.cos(q[i, j])
             a, b, c = wy * z - wz * y, wz * x - wx * z, wx * y - wy * x
             a, b, c = a + twists[j, 0], b + twists[j, 1], c + twists[j, 2]
             columns[i, j, 0], columns[i, j, 1], columns[i, j, 2] = a, b, c

@@ -16,7 +16,7 @@ from arm_learning.arm.urdf import Chain, extract_chain, number
 from arm_learning.settings import InputError
 
 GRAVITY = 9.81  # [m/s^2] along `gravity_direction`, or else down the z axis of the URDF's root
-SHORTEST_RAMP = 0.25  # [s] from rest to full speed
+SHORTEST_RAMP = 0.25  # [s] from rest to full speed, however strong the motors are
 TORQUE_SHARE = 0.6  # of the torque left beside gravity, plans use this; feedback has the rest
 
 
@@ -93,46 +93,48 @@ class Arm:
         """What a continuous joint's gap [rad] has in whole turns, to the nearest; else zero."""
         return 2 * np.pi * self.continuous * np.rint(gap / (2 * np.pi))
 
-    def tip_position(self, position: np.ndarray) -> np.ndarray:
+    def tip_position(self, q: np.ndarray) -> np.ndarray:
         """The tool point, (3,) [m]."""
-        return self.tip_pose(position).translation.copy()
+        return self.tip_pose(q).translation.copy()
 
-    def tip_pose(self, position: np.ndarray) -> pin.SE3:
+    def tip_pose(self, q: np.ndarray) -> pin.SE3:
         """The tool point with the tip link's orientation."""
-        pin.forwardKinematics(self.model, self._data, position)
+        pin.forwardKinematics(self.model, self._data, q)
         return pin.updateFramePlacement(self.model, self._data, self.tool_frame)
 
-    def tip_jacobian(self, position: np.ndarray) -> np.ndarray:
-        """d(tool point) / d(position), (3, n_joints)."""
-        return self.pose_jacobian(position)[:3]
+    def tip_jacobian(self, q: np.ndarray) -> np.ndarray:
+        """d(tool point) / dq, (3, n_joints) [m/rad]."""
+        return self.pose_jacobian(q)[:3]
 
-    def pose_jacobian(self, position: np.ndarray) -> np.ndarray:
+    def pose_jacobian(self, q: np.ndarray) -> np.ndarray:
         """The tool's velocity and turning rate, in the base's axes, by joint: (6, n_joints)."""
         jacobian = pin.computeFrameJacobian(
-            self.model, self._data, position, self.tool_frame, pin.LOCAL_WORLD_ALIGNED
+            self.model, self._data, q, self.tool_frame, pin.LOCAL_WORLD_ALIGNED
         )
         return jacobian.reshape(6, -1)
 
-    def skeleton(self, position: np.ndarray) -> np.ndarray:
+    def skeleton(self, q: np.ndarray) -> np.ndarray:
         """The base, each joint's origin and the tool point, (n_joints + 2, 3) [m]."""
-        tip = self.tip_position(position)
+        tip = self.tip_position(q)
         return np.array([*(placement.translation for placement in self._data.oMi), tip])
 
     def inverse_dynamics(
-        self, position: np.ndarray, velocity: np.ndarray, acceleration: np.ndarray
+        self, q: np.ndarray, velocity: np.ndarray, acceleration: np.ndarray
     ) -> np.ndarray:
-        """M(q) a + C(q, v) v + g(q), rotor inertia included and friction not."""
-        return pin.rnea(self.model, self._data, position, velocity, acceleration)
+        """M(q) a + C(q, v) v + g(q), (n_joints,) [N m], rotor inertia included and friction not."""
+        return pin.rnea(self.model, self._data, q, velocity, acceleration)
 
-    def gravity_torque(self, position: np.ndarray) -> np.ndarray:
-        return pin.computeGeneralizedGravity(self.model, self._data, position)
+    def gravity_torque(self, q: np.ndarray) -> np.ndarray:
+        """g(q), (n_joints,) [N m]."""
+        return pin.computeGeneralizedGravity(self.model, self._data, q)
 
     def link_frame(self, link: str) -> pin.Frame:
         """The joint that carries a link, and its placement on that; joint 0 is the base."""
         return self.model.frames[self.model.getFrameId(link, pin.BODY)]
 
-    def mass_matrix(self, position: np.ndarray) -> np.ndarray:
-        return pin.crba(self.model, self._data, position).reshape(self.n_joints, -1)
+    def mass_matrix(self, q: np.ndarray) -> np.ndarray:
+        """M(q), (n_joints, n_joints) [kg m^2], rotor inertia included."""
+        return pin.crba(self.model, self._data, q).reshape(self.n_joints, -1)
 
     def random_configuration(self, rng: np.random.Generator) -> np.ndarray:
         """Uniform within the limits of plans; over one turn for a continuous joint."""
@@ -141,7 +143,7 @@ class Arm:
 
     @property
     def home(self) -> np.ndarray:
-        """A bent pose well inside the limits, away from the singular straight one."""
+        """A bent configuration well inside the limits, away from the singular straight one."""
         lower = np.where(self.continuous, -np.pi, self.lower)
         upper = np.where(self.continuous, np.pi, self.upper)
         bend = 0.3 * np.minimum((upper - lower) / 2, np.pi) * (-1.0) ** np.arange(self.n_joints)
@@ -151,13 +153,13 @@ class Arm:
     @functools.cached_property
     def levers(self) -> np.ndarray:
         """The furthest that a unit of each joint moves the tool point [m/rad]."""
-        jacobians = [self.tip_jacobian(pose) for pose in self.survey_configurations]
+        jacobians = [self.tip_jacobian(q) for q in self.survey_configurations]
         return np.linalg.norm(jacobians, axis=1).max(axis=0)
 
     @functools.cached_property
     def dimensions(self) -> int:
         """In how many directions the tool point can move: 2 for a planar arm."""
-        jacobians = np.array([self.tip_jacobian(pose) for pose in self.survey_configurations])
+        jacobians = np.array([self.tip_jacobian(q) for q in self.survey_configurations])
         return int(np.linalg.matrix_rank(jacobians, tol=1e-6).max())
 
     def onto_workspace_plane(self, point: np.ndarray) -> np.ndarray:
@@ -167,7 +169,7 @@ class Arm:
 
     @functools.cached_property
     def _workspace_plane(self) -> tuple[np.ndarray, np.ndarray]:
-        tips = np.array([self.tip_position(pose) for pose in self.survey_configurations])
+        tips = np.array([self.tip_position(q) for q in self.survey_configurations])
         _, extents, axes = np.linalg.svd(tips - tips[0], full_matrices=False)
         return tips[0], axes[extents < 1e-6]
 
@@ -191,6 +193,7 @@ class Arm:
             )
 
     def require_dynamics(self) -> None:
+        """Raise InputError with the first of `dynamics_problems`, if there is one."""
         for problem in self.dynamics_problems():
             raise InputError(problem)
 
@@ -201,21 +204,19 @@ class Arm:
 
     @functools.cached_property
     def survey_configurations(self) -> list[np.ndarray]:
-        """Poses all over the workspace; always the same, so that every node derives the same."""
+        """Configurations all over the workspace; fixed, so that every node derives the same."""
         rng = np.random.default_rng(0)
         return [self.random_configuration(rng) for _ in range(64)]
 
     def _affordable(self, acceleration: np.ndarray) -> np.ndarray:
-        """Scale accelerations down until all joints can have theirs at once, in any pose."""
+        """Scale accelerations down until all joints can have theirs at once, anywhere."""
         if self.massless_joints or not self.max_torque.all():
             return acceleration / 2
         left = self.max_torque - np.abs(
-            [self.gravity_torque(pose) for pose in self.survey_configurations]
+            [self.gravity_torque(q) for q in self.survey_configurations]
         )
-        needed = (
-            np.abs([self.mass_matrix(pose) for pose in self.survey_configurations]) @ acceleration
-        )
-        # An arm that cannot hold every pose still moves, with a fifth of its torque at most.
+        needed = np.abs([self.mass_matrix(q) for q in self.survey_configurations]) @ acceleration
+        # An arm that cannot hold itself everywhere still moves, with a fifth of its torque at most.
         least = min(0.1, 0.2 * np.min(self.max_torque / needed))
         return acceleration * np.clip(TORQUE_SHARE * np.min(left / needed), least, 1.0)
 

@@ -1,4 +1,4 @@
-"""Turning a stream of goal poses into smooth trajectories within the arm's limits."""
+"""Turning a stream of goal configurations into smooth trajectories within the arm's limits."""
 
 import math
 
@@ -7,20 +7,20 @@ import numpy as np
 from arm_learning.arm.model import Arm
 from arm_learning.arm.trajectory import Trajectory, at_rest
 
-TICK = 0.02  # [s]
-JERK_TICKS = 5  # acceleration builds up over this many ticks
+TICK = 0.02  # [s] between the input's samples; finer ones only make longer messages
+JERK_TICKS = 5  # acceleration builds up over this many ticks, T2, so that the torque does not step
 LEAD = 0.02  # [s] before a new trajectory parts from the last one, so that it arrives in time
 
 
 class Smoother:
-    """A pilot runs straight at the newest goal; the arm follows a moving average of the pilot.
+    """A prefilter: its input r runs straight at the newest goal, through two moving averages.
 
-        q = pilot * box(T1) * box(T2),    T1 = max(speed limit / acceleration limit)
+        q = r * box(T1) * box(T2),    T1 = max(speed limit / acceleration limit)
 
-    An average of poses and speeds within the limits is within them. The acceleration is at most
-    |u(t) - u(t - T1)| / T1 for pilot velocity u, which the pilot keeps within its limit by slowing
-    when it turns. So each trajectory continues the last one with continuous acceleration, ends at
-    rest, and takes only T2 longer than the fastest move if it is long enough to reach full speed.
+    An average of positions and speeds within the limits is within them. The acceleration is at most
+    |r'(t) - r'(t - T1)| / T1, which the input keeps within its limit by slowing when it turns. So
+    each trajectory continues the last one with continuous acceleration, ends at rest, and takes
+    only T2 longer than the fastest move if it is long enough to reach full speed.
     """
 
     def __init__(self, arm: Arm, time: float, position: np.ndarray):
@@ -28,8 +28,8 @@ class Smoother:
         self._ramp = math.ceil(np.max(arm.max_speed / arm.max_acceleration) / TICK - 1e-9)
         self._max_step_change = arm.max_acceleration * self._ramp * TICK**2
         self._memory = self._ramp + JERK_TICKS
-        self._pilot = position[None].copy()  # one pose a tick; it stays at the last one
-        self._pilot_start = time  # [s] of the first pose
+        self._input = position[None].copy()  # (ticks, n_joints) [rad]; it stays at the last row
+        self._input_start = time  # [s] of the first row
         self.trajectory = Trajectory.holding(time, position)
 
     @property
@@ -39,35 +39,35 @@ class Smoother:
 
     @property
     def input_arrival(self) -> float:
-        """Until this time [s], a new goal finds the pilot still running."""
+        """Until this time [s], a new goal finds the input still running."""
         return self.trajectory.end - (self._memory + 1) * TICK - LEAD
 
     def stopping_goal(self, now: float) -> np.ndarray:
-        """The goal that stops the arm soonest."""
-        return self._pilot.take(self._tick_after(now), axis=0, mode="clip")
+        """The goal, (n_joints,) [rad], that stops the arm soonest from the time `now` [s]."""
+        return self._input.take(self._tick_after(now), axis=0, mode="clip")
 
     def _tick_after(self, now: float) -> int:
-        return math.ceil((now + LEAD - self._pilot_start) / TICK)
+        return math.ceil((now + LEAD - self._input_start) / TICK)
 
     def move_to(self, goal: np.ndarray, now: float, speed_share: float = 1.0) -> Trajectory:
         """Head for `goal` from the time `now` [s], within that share of the speed limits."""
         tick = self._tick_after(now)
         ticks = np.arange(tick - self._memory, tick + 1)
-        past = self._pilot.take(ticks, axis=0, mode="clip")
-        self._pilot = np.concatenate([past, self._run(past, goal, speed_share)])
-        self._pilot_start += (tick - self._memory) * TICK
-        self.trajectory = self._average(self._pilot_start + self._memory * TICK, goal)
+        past = self._input.take(ticks, axis=0, mode="clip")
+        self._input = np.concatenate([past, self._run_toward(past, goal, speed_share)])
+        self._input_start += (tick - self._memory) * TICK
+        self.trajectory = self._average(self._input_start + self._memory * TICK, goal)
         return self.trajectory
 
     def postpone(self, delay: float) -> Trajectory:
         """The same motion, that much later [s]. Only for one that has not begun."""
         old = self.trajectory
-        self._pilot_start += delay
+        self._input_start += delay
         self.trajectory = Trajectory(old.start + delay, old.offsets, old.knots)
         return self.trajectory
 
-    def _run(self, past: np.ndarray, goal: np.ndarray, speed_share: float) -> np.ndarray:
-        """The pilot's poses from its present one to the goal, then at rest until the arm is."""
+    def _run_toward(self, past: np.ndarray, goal: np.ndarray, speed_share: float) -> np.ndarray:
+        """The input at each tick from now until the goal, then at rest until the arm is."""
         way = goal - past[-1]
         distance = np.maximum(np.abs(way), 1e-12)
         cruise = speed_share * (self._max_step / distance).min()  # share of the way in one tick
@@ -80,14 +80,13 @@ class Smoother:
         return past[-1] + done[: arrival + 1 + self._memory, None] * way
 
     def _average(self, start: float, goal: np.ndarray) -> Trajectory:
-        """Both boxes in closed form: differences of the pilot's first and second integrals."""
-        series = np.zeros((len(self._pilot), 3, len(goal)))
-        second, first, pilot = series[:, 0], series[:, 1], series[:, 2]
-        pilot[:] = self._pilot - goal
-        first[1:] = ((pilot[:-1] + pilot[1:]) * (TICK / 2)).cumsum(axis=0)
-        second[1:] = ((first[:-1] + (2 * pilot[:-1] + pilot[1:]) * (TICK / 6)) * TICK).cumsum(
-            axis=0
-        )
+        """Both boxes in closed form: differences of the input's first and second integrals."""
+        series = np.zeros((len(self._input), 3, len(goal)))
+        second, first, signal = series[:, 0], series[:, 1], series[:, 2]
+        signal[:] = self._input - goal
+        first[1:] = ((signal[:-1] + signal[1:]) * (TICK / 2)).cumsum(axis=0)
+        mean_of_first = first[:-1] + (2 * signal[:-1] + signal[1:]) * (TICK / 6)  # over each tick
+        second[1:] = (mean_of_first * TICK).cumsum(axis=0)
         for width in (self._ramp, JERK_TICKS):
             series = (series[width:] - series[:-width]) / (width * TICK)
         series[:, 0] += goal

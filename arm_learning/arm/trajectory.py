@@ -7,6 +7,8 @@ import numpy as np
 
 from arm_learning.settings import InputError
 
+MIN_PIECE = 1e-3  # [s]: a shorter piece would turn the rounding of stamps into acceleration
+
 # Coefficients of s^0..s^5 from (q, q', q'') at s = 0 and at s = 1.
 _HERMITE = np.array(
     [
@@ -36,6 +38,7 @@ class Trajectory:
 
     @classmethod
     def holding(cls, time: float, position: np.ndarray) -> "Trajectory":
+        """At rest at `position`, (n_joints,) [rad], from `time` [s] on."""
         return cls(time, np.zeros(1), at_rest(position)[None])
 
     @classmethod
@@ -47,7 +50,9 @@ class Trajectory:
         velocities: np.ndarray | None = None,
         accelerations: np.ndarray | None = None,
     ) -> "Trajectory":
-        """Check a user's points, and fill in the derivatives that they leave out."""
+        """Check a user's points, each array (k, n_joints), and fill in the derivatives that they
+        leave out. Raises InputError unless they are finite, in order, and end at rest.
+        """
         late = np.flatnonzero(~(np.diff(offsets) > 0))
         if late.size:
             raise InputError(f"times must increase, but point {late[0] + 2} is not the later one")
@@ -66,10 +71,12 @@ class Trajectory:
 
     @property
     def end(self) -> float:
+        """The time [s] of the last knot, on the arm's clock."""
         return self.start + self._offsets[-1]
 
     @property
     def goal(self) -> np.ndarray:
+        """The last configuration, (n_joints,) [rad]."""
         return self.knots[-1, 0]
 
     @functools.cached_property
@@ -120,11 +127,8 @@ class Trajectory:
         return Trajectory(time, np.append(0.0, ahead[later]), knots)
 
 
-MIN_PIECE = 1e-3  # [s]: a shorter piece would turn the rounding of stamps into acceleration
-
-
 def at_rest(position: np.ndarray) -> np.ndarray:
-    """The knot that holds `position`."""
+    """The knot, (3, n_joints), that holds `position`."""
     knot = np.zeros((3, len(position)))
     knot[0] = position
     return knot

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-HISTORY = 512  # observations
+HISTORY = 512  # observations; older ones are left out, so that a change of noise is followed
 SMALLEST_STD = 1e-7  # [m], so that a noiseless sensor still has an invertible covariance
 GATE = 18.0  # squared Mahalanobis distance: a good 3-D observation exceeds it once in 2,300
 _MEDIAN_SQUARE = 2.366  # of a 3-D standard normal's length
-_ROUND_PRIOR = 8.0  # observations' worth of belief that the noise is the same in all directions
+_ISOTROPIC_PRIOR = 8.0  # observations' worth; keeps the covariance of a few from being singular
 
 
 def median(values: np.ndarray) -> np.ndarray:
@@ -16,11 +16,14 @@ def median(values: np.ndarray) -> np.ndarray:
 
 
 def squared_lengths(vectors: np.ndarray) -> np.ndarray:
+    """|v|^2 of each row: (n, 3) -> (n,)."""
     return np.einsum("ij,ij->i", vectors, vectors)
 
 
 class NoiseModel:
-    """The covariance of one observation, (3, 3) [m^2], from successive differences.
+    """The covariance R of one observation, (3, 3) [m^2], from the `points` (n, 3) [m].
+
+        R = cov(z_k - z_(k-1)) / 2,    over the differences inside the gate
 
     Differences cancel the target. A jump spoils one of them, an outlier two, and a drift shifts
     them all alike, so the bulk of them shows the noise whatever the target does.
@@ -34,8 +37,8 @@ class NoiseModel:
         for _ in range(3):  # each pass widens the gate along a direction that is noisier
             good = steps[squared_lengths(steps @ self.whitener) < GATE]
             scatter = good.T @ good
-            prior = _ROUND_PRIOR * scatter.trace() / (3 * len(good)) * np.eye(3)
-            self._adopt((scatter + prior) / (len(good) - 1 + _ROUND_PRIOR))
+            prior = _ISOTROPIC_PRIOR * scatter.trace() / (3 * len(good)) * np.eye(3)
+            self._adopt((scatter + prior) / (len(good) - 1 + _ISOTROPIC_PRIOR))
 
     def _adopt(self, covariance: np.ndarray) -> None:
         self.covariance = covariance + SMALLEST_STD**2 * np.eye(3)

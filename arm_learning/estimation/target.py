@@ -13,13 +13,21 @@ FIRST_ESTIMATE = 5  # observations: the fewest whose median survives two outlier
 WINDOW = 2048  # observations kept, which bounds memory and time
 FARTHEST = 1e4  # [m]: beyond this an observation is a driver's "no reading"
 STEADY = 0.4  # [s] for which a sensor must repeat a value before it counts as exact
-JUMP_WINDOW = 6
+MOST_RECENT = 1000  # observations searched for repeats; bounds the cost if stamps stand still
+JUMP_WINDOW = 6  # newest observations that must agree on a jump; outliers seldom do
+NOISE_PERIOD = 60  # observations at most between two measurements of the noise, which are costly
+REFIT_PERIOD = 12  # likewise, between two fits of the whole window
 # Each test is a chi-squared with 3 degrees of freedom. It is made after every observation, and a
 # false alarm throws a good estimate away, so the thresholds are far out in the tail.
-JUMP_EVIDENCE, STEP_EVIDENCE, DRIFT_EVIDENCE, DRIFT_KEPT = 56.0, 44.0, 32.0, 12.0
+JUMP_EVIDENCE = 56.0  # that the newest observations are somewhere else
+STEP_EVIDENCE = 44.0  # that the mean changes within the window
+DRIFT_EVIDENCE = 32.0  # that the target moves
+DRIFT_KEPT = 12.0  # that it still moves; lower, so that the model does not flicker
 
 
 class Orientation(NamedTuple):
+    """An estimate of the target's orientation."""
+
     rotation: np.ndarray  # (3, 3) in the base frame
     covariance: np.ndarray  # (3, 3) [rad^2], about the base's axes
 
@@ -31,6 +39,8 @@ class Orientation(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
+    """An estimate of the target, in the base frame."""
+
     time: float  # [s]
     position: np.ndarray  # (3,) [m] at `time`
     velocity: np.ndarray  # (3,) [m/s]; zero unless a drift is evident
@@ -57,8 +67,12 @@ class _Line(NamedTuple):
 class TargetEstimator:
     """The mean, or if they drift the line, of the good observations since the target last moved.
 
-    It is told nothing about the noise. Every few observations, and whenever they look odd, it
-    refits the whole window, so one that was misjudged while little was known is judged again.
+        z_k = p + v (t_k - t) + noise,    noise ~ N(0, R)
+
+    p [m] and v [m/s] are fitted by least squares to the n observations inside a Mahalanobis gate; v
+    = 0 unless a drift is evident, and then p has covariance R / n. R is measured, not given. Every
+    few observations, and whenever they look suspect, it refits the whole window, so one that was
+    misjudged while little was known is judged again.
     """
 
     def __init__(self) -> None:
@@ -69,11 +83,13 @@ class TargetEstimator:
         self._noise: NoiseModel
         self._noise_due = 0  # observations until the noise is measured again
         self._refit_due = 0  # observations until the window is fitted again
-        self._last_odd = 0  # where the last observation far from the estimate is stored
+        self._last_suspect = 0  # where the last observation far from the estimate is stored
         self.estimate: Estimate | None = None
 
     def observe(self, time: float, point: np.ndarray) -> Estimate | None:
-        """Take one observation [m]. Returns the new estimate, or None if there is nothing new."""
+        """Take one observation, `point` (3,) [m] at `time` [s]. Returns the new estimate, or None
+        if there is nothing new.
+        """
         value = tuple(point.tolist())
         if not math.hypot(*value) < FARTHEST:  # also NaN
             return None
@@ -93,10 +109,10 @@ class TargetEstimator:
         if self.estimate is not None and self._refit_due > 0:
             residual = (point - self.estimate.position) @ self._noise.whitener
             misfit = residual @ residual
-            odd_again = misfit > GATE / 2 and self._end - self._last_odd < JUMP_WINDOW / 2
+            suspect_again = misfit > GATE / 2 and self._end - self._last_suspect < JUMP_WINDOW / 2
             if misfit > GATE / 2:
-                self._last_odd = self._end
-            if not odd_again:
+                self._last_suspect = self._end
+            if not suspect_again:
                 return self._average_in(self.estimate, time, point) if misfit < GATE else None
         return self._refit(time)
 
@@ -111,23 +127,22 @@ class TargetEstimator:
         recent = self._recent
         recent.append((time, value))
         while len(recent) > FIRST_ESTIMATE and (
-            time - recent[1][0] >= STEADY or len(recent) > 1000
+            time - recent[1][0] >= STEADY or len(recent) > MOST_RECENT
         ):
             recent.popleft()
         return [earlier for _, earlier in recent].count(value)
 
     def _is_exact(self, repeats: int) -> bool:
         recent = self._recent
-        long_enough = recent[-1][0] - recent[0][0] >= STEADY or len(recent) >= 1000
+        long_enough = recent[-1][0] - recent[0][0] >= STEADY or len(recent) >= MOST_RECENT
         return long_enough and repeats >= max(FIRST_ESTIMATE - 1, 0.7 * len(recent))
 
     def _append(self, time: float, point: np.ndarray) -> None:
         if self._end == len(self._times):
-            self._times[:WINDOW], self._points[:WINDOW] = (
-                self._times[WINDOW:],
-                self._points[WINDOW:],
-            )
-            self._first, self._end, self._last_odd = max(self._first - WINDOW, 0), WINDOW, 0
+            self._times[:WINDOW] = self._times[WINDOW:]
+            self._points[:WINDOW] = self._points[WINDOW:]
+            self._first = max(self._first - WINDOW, 0)
+            self._end, self._last_suspect = WINDOW, 0
         self._times[self._end], self._points[self._end] = time, point
         self._end += 1
         self._first = max(self._first, self._end - WINDOW)
@@ -136,7 +151,7 @@ class TargetEstimator:
         self._noise_due -= 1
         if self._noise_due <= 0:
             self._noise = NoiseModel(self._points[: self._end])
-            self._noise_due = min(self._end // 3, 60)
+            self._noise_due = min(self._end // 3, NOISE_PERIOD)
 
     def _refit(self, time: float) -> Estimate | None:
         ages = self._times[self._first : self._end] - time
@@ -161,10 +176,11 @@ class TargetEstimator:
             self._first += int(good[since])
             estimate, _ = self._fit(time, ages[since:], points[since:], drifting=False)
         self.estimate = estimate
-        self._refit_due = 0 if estimate.velocity.any() else min(estimate.count // 6, 12)
+        self._refit_due = 0 if estimate.velocity.any() else min(estimate.count // 6, REFIT_PERIOD)
         return estimate
 
     def _misfit(self, line: _Line, ages: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Each point's squared Mahalanobis distance from the line, (n,)."""
         return squared_lengths((points - line.at(ages)) @ self._noise.whitener)
 
     def _robust_line(self, ages: np.ndarray, points: np.ndarray) -> _Line:
@@ -198,8 +214,10 @@ class TargetEstimator:
     ) -> tuple[Estimate, int]:
         """The best of mean and line for good points, and where they step if they do (else 0)."""
         count = len(ages)
-        mean, mean_age = np.ones(count) @ points / count, ages.sum() / count
-        residuals, centred = (points - mean) @ self._noise.whitener, ages - mean_age
+        mean = np.ones(count) @ points / count
+        mean_age = ages.sum() / count
+        residuals = (points - mean) @ self._noise.whitener
+        centred = ages - mean_age
         spread = max(centred @ centred, 1e-18)
         trend = centred @ residuals
         drift_gain = trend @ trend / spread - (DRIFT_KEPT if drifting else DRIFT_EVIDENCE)

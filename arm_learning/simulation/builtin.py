@@ -28,6 +28,7 @@ class BuiltinEngine:
         self._at_a_stop = True  # until the first step has looked
 
     def step(self, torque: np.ndarray, more_friction: np.ndarray | None = None) -> None:
+        """See `Engine.step`."""
         arm = self.arm
         torque = torque - arm.damping * self.velocity
         if self._has_friction or self._at_a_stop:
@@ -60,9 +61,8 @@ class BuiltinEngine:
             drive = torque - friction * direction - held * self.velocity
             velocity = self._next_velocity(self._sticking, drive)
             wanted = np.sign(velocity)
-            breaks_free = (held * np.abs(velocity) > friction) & np.where(
-                wanted > 0, may_rise, may_fall
-            )
+            may_move = np.where(wanted > 0, may_rise, may_fall)
+            breaks_free = (held * np.abs(velocity) > friction) & may_move
             corrected = np.where(stuck, wanted * breaks_free, direction * (wanted == direction))
             if corrected.tolist() == direction.tolist():
                 break

@@ -66,11 +66,14 @@ class GazeboEngine:
         self._fixture.on_post_update(self._measure)
         self._fixture.finalize()
         self._server = self._fixture.server()
-        self.step(arm.gravity_torque(start))  # creates the joints, at rest in the start pose
+        self.step(
+            arm.gravity_torque(start)
+        )  # creates the joints, at rest in the start configuration
         if not self._joints:
             raise InputError(f"Gazebo could not load {arm.name!r}; its messages above say why")
 
     def step(self, torque: np.ndarray, more_friction: np.ndarray | None = None) -> None:
+        """See `Engine.step`."""
         if more_friction is not None:  # a joint's friction is fixed once Gazebo has loaded it
             torque = torque - more_friction * np.sign(self.velocity)
         self._torque = torque.tolist()

@@ -4,7 +4,7 @@ import collections
 import copy
 import dataclasses
 import math
-import pkgutil
+from collections.abc import Callable
 from typing import Any, Protocol
 from xml.etree.ElementTree import SubElement
 
@@ -17,27 +17,35 @@ from arm_learning.settings import InputError
 from arm_learning.simulation.settings import ENGINES, PlantSettings
 from arm_learning.simulation.wear import Wear
 
-LONGEST_STEP = 0.002  # [s] of physics; a slower state rate takes several
+LONGEST_STEP = 0.002  # [s] of physics, for accuracy; a slower state rate takes several
 
 
 class Engine(Protocol):
-    """Rigid-body physics. It is made as `Engine(true_arm, start_configuration, step_seconds)`."""
+    """Rigid-body physics. To add a plant, write one of these and name it in `ENGINES`.
 
-    position: np.ndarray
-    velocity: np.ndarray
+    It is made as `Engine(arm, start, step)`: the arm as it really is, its configuration (n_joints,)
+    [rad], and the length of a physics step [s].
+    """
+
+    position: np.ndarray  # (n_joints,) [rad]
+    velocity: np.ndarray  # (n_joints,) [rad/s]
 
     def step(self, torque: np.ndarray, more_friction: np.ndarray | None = None) -> None:
         """Advance by one physics step, with any Coulomb friction [N m] beyond the arm's own."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release whatever the engine holds."""
 
 
 class Diverged(InputError):
-    """No later command can help."""
+    """The simulation's state is no longer finite, so no later command can help."""
 
 
 class Plant:
-    """`state` is what the encoders read; `step` applies one command for one period."""
+    """An `Engine` behind a delay, a torque limit, a first-order lag, wear and noisy encoders.
+
+    `state` is what the encoders read; `step` applies one command for one `period` [s].
+    """
 
     def __init__(
         self,
@@ -52,10 +60,11 @@ class Plant:
         self._compensates_gravity = compensates_gravity
         self.period = 1 / settings.rate
         self._substeps = math.ceil(self.period / LONGEST_STEP - 1e-9)
-        self._engine_type = pkgutil.resolve_name(ENGINES[engine])
+        self._engine_type: Callable[[Arm, np.ndarray, float], Engine] = ENGINES.load(engine)
         self._pickup_step = round(settings.payload_time * settings.rate)
         at_first = dataclasses.replace(settings, payload=0.0) if self._pickup_step else settings
-        truth, self._substep = true_arm(arm, at_first), self.period / self._substeps
+        truth = true_arm(arm, at_first)
+        self._substep = self.period / self._substeps
         self.engine: Engine = self._engine_type(
             truth, start_configuration(arm, settings), self._substep
         )
@@ -64,7 +73,7 @@ class Plant:
         lag = settings.actuator_lag
         self._lag_memory = math.exp(-self._substep / lag) if lag else 0.0
         self._drive_torque: np.ndarray | None = None
-        self._late: collections.deque[np.ndarray] = collections.deque()
+        self._delay_line: collections.deque[np.ndarray] = collections.deque()
         self._steps = 0
         self._encoder_error = self._draw_encoder_error()
         self.state = self._read()
@@ -75,8 +84,9 @@ class Plant:
         if torque.shape != (self._arm.n_joints,) or not math.isfinite(sum(torque.tolist())):
             raise InputError(f"a command needs {self._arm.n_joints} finite torques, got {torque}")
         # The first command also fills the delay line, as if it had been streaming before.
-        self._late.extend([torque.copy()] * ((self._settings.delay or 0) + 1 - len(self._late)))
-        torque = self._late.popleft()
+        while len(self._delay_line) <= (self._settings.delay or 0):
+            self._delay_line.append(torque.copy())
+        torque = self._delay_line.popleft()
         if self._compensates_gravity:
             torque = torque + self._arm.gravity_torque(self.engine.position)
         torque = np.minimum(np.maximum(torque, -self._arm.max_torque), self._arm.max_torque)
@@ -101,15 +111,14 @@ class Plant:
         return self.state
 
     def close(self) -> None:
+        """Release the engine."""
         self.engine.close()
 
     def hold_payload(self, mass: float) -> None:
         """From now on the tool holds this mass [kg], which moves with it. Not in Gazebo."""
         truth = true_arm(self._arm, dataclasses.replace(self._settings, payload=mass))
-        old, self.engine = (
-            self.engine,
-            self._engine_type(truth, self.engine.position, self._substep),
-        )
+        old = self.engine
+        self.engine = self._engine_type(truth, old.position, self._substep)
         self.engine.velocity = old.velocity
         old.close()
 
@@ -138,12 +147,13 @@ class Plant:
 
 
 def start_configuration(arm: Arm, settings: PlantSettings) -> np.ndarray:
-    pose = arm.per_joint("start", settings.start) if settings.start else arm.home
-    for name, value, limits in zip(arm.joint_names, pose, arm.limits, strict=True):
+    """The setting `start`, or else `arm.home`: (n_joints,) [rad]. Refuses one past a stop."""
+    q = arm.per_joint("start", settings.start) if settings.start else arm.home
+    for name, value, limits in zip(arm.joint_names, q, arm.limits, strict=True):
         lower, upper = limits.hard
         if not lower <= value <= upper:
             raise InputError(f"start: {name} must be from {lower:g} to {upper:g}, got {value:g}")
-    return pose
+    return q
 
 
 def true_arm(arm: Arm, settings: PlantSettings) -> Arm:

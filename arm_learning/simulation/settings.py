@@ -1,18 +1,26 @@
 """The settings of the simulated sensor and plants."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from arm_learning.registry import Registry
 from arm_learning.settings import InputError, Settings, setting
 
-# The physics of each simulated backend, imported only when it is used.
-ENGINES = {
-    "builtin": "arm_learning.simulation.builtin:BuiltinEngine",
-    "gazebo": "arm_learning.simulation.gazebo:GazeboEngine",
-}
+# The physics of each simulated backend, imported only when it is used. Each is an `Engine`
+# (plant.py); its name here becomes a choice of the setting `backend`.
+ENGINES: Registry[Callable[..., Any]] = Registry(
+    {
+        "builtin": "arm_learning.simulation.builtin:BuiltinEngine",
+        "gazebo": "arm_learning.simulation.gazebo:GazeboEngine",
+    }
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class SensorSettings(Settings):
+    """What the simulated camera shows, and how badly."""
+
     noise: float = setting(0.02, "Standard deviation on each axis", unit="m", low=0, high=1)
     orientation: bool = setting(False, "Show full poses, on target/observed_pose")
     angle_noise: float = setting(
@@ -52,7 +60,7 @@ class PlantSettings(Settings):
 
     rate: float = setting(500.0, "Joint states a second", unit="Hz", low=20, high=2000)
     start: tuple[float, ...] = setting(
-        (), "The pose to start in; by default a bent one", unit="rad", low=-1000, high=1000
+        (), "The configuration to start in; by default a bent one", unit="rad", low=-1000, high=1000
     )
     friction: tuple[float, ...] = setting(
         (), "Coulomb friction: one value, or one a joint", unit="N m", low=0

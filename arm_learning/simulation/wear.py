@@ -5,7 +5,7 @@ import numpy as np
 from arm_learning.arm.model import Arm
 from arm_learning.simulation.settings import PlantSettings
 
-STRIBECK_SPEED = 0.15  # [rad/s]
+STRIBECK_SPEED = 0.15  # [rad/s] over which static friction falls to sliding friction
 RIPPLE_FREQUENCIES = (15.0, 40.0)  # [rad of phase per rad of the joint]
 REST_SPEED, REST_TIME = 0.02, 0.35  # [rad/s], [s]: such a rest parts one run from the next
 
@@ -31,7 +31,9 @@ class Wear:
     def torques(
         self, position: np.ndarray, velocity: np.ndarray, step: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """For one step [s]: the torque on each joint, and the rise of its Coulomb friction."""
+        """For one `step` [s]: the torque on each joint, and the rise of its Coulomb friction, both
+        (n_joints,) [N m].
+        """
         squared = velocity * velocity
         rested = self._rested + step if max(squared.tolist()) < REST_SPEED**2 else 0.0
         if self._rested < REST_TIME <= rested:
