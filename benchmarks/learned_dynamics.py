@@ -180,6 +180,7 @@ def step():
     def row(learner):
         loop = TrackLoop(TrackSettings(robot="seven_axis", rate=1000, feedforward=learner))
         loop.run(2)
+        loop.controller.require_active()
         controller, times = loop.controller, []
         while loop.player.finished < 3:
             began = time.perf_counter()

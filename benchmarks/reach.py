@@ -31,7 +31,7 @@ JUMP_AT, JUMP_RANGE = 200, (0.2, 0.4)  # observation; [m]
 
 
 class Pink:
-    """pink's differential inverse kinematics: as a pose search, or on the newest observation."""
+    """pink's differential inverse kinematics: as a `PoseSearch`, or on the newest observation."""
 
     unreachable = False
 

@@ -124,7 +124,8 @@ def read_move(seconds):
 @case("Three repetitions with `cmac`", "s of move", 4, learner="cmac")
 @case("Three repetitions with `ilc`", "s of move", 4, learner="ilc")
 def track(seconds, learner):
-    return TrackLoop(TrackSettings(move=wave(seconds), feedforward=learner, repetitions=3)).run
+    settings = TrackSettings(move=wave(seconds), feedforward=learner, repetitions=3)
+    return TrackLoop(settings).run_unattended
 
 
 def tracked(seconds):

@@ -10,7 +10,7 @@ import pytest
 from ros_support import Process, needs_launch, new_namespace, until, words
 from support import BACKENDS, arm_values
 
-from arm_learning.nodes.registry import NODES
+from arm_learning.nodes.main import NODES
 
 
 def launch(scenario, **settings):

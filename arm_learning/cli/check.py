@@ -39,7 +39,7 @@ def _report(settings: "ArmRunSettings") -> int:
     from arm_learning.experiments.parts import make_arm
     from arm_learning.nodes.arm.description import fetch_description
     from arm_learning.runtime.findings import PROBLEM
-    from arm_learning.runtime.live_description import described
+    from arm_learning.runtime.run_plan import described
 
     with described(settings, fetch_description) as readable:
         arm = make_arm(readable)

@@ -28,6 +28,7 @@ USAGE = "\n".join(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command that `arguments` name, by default the process's. Returns the exit code."""
     command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if command in ("-h", "--help", "--version"):
         print(__version__ if command == "--version" else USAGE)

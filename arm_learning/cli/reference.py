@@ -36,6 +36,7 @@ def _beyond(group: type, *shown: type) -> list[Declaration]:
 
 
 def reference_page() -> str:
+    """The text of docs/settings.md."""
     scenarios = [find_scenario(name) for name in SCENARIOS]
     with_arm = [each.name for each in scenarios if issubclass(each.settings, ArmRunSettings)]
     return "\n".join(

@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING
 
 from arm_learning.arm.packages import find_installed
 from arm_learning.experiments.registry import SCENARIOS, find_scenario
-from arm_learning.nodes.main import note_signals, require_rclpy
+from arm_learning.nodes.main import require_rclpy
+from arm_learning.runtime.programs import GRACE, PACKAGE, TIED_TO_PARENT, Program, note_signals
 from arm_learning.settings import InputError, help_text, parse_assignments
 
 if TYPE_CHECKING:
-    from arm_learning.runtime.programs import Program
     from arm_learning.runtime.run_plan import RunPlan
-
-GRACE = 30.0  # [s] to stop the arm and write the run folder, before a node is killed
 
 
 def main(arguments: list[str]) -> int:
+    """Run the scenario to its end, and return the run's exit code."""
     if not arguments or arguments[0] in ("-h", "--help"):
         print("usage: arm_learning run SCENARIO name:=value ...\n")
         print("\n".join(f"  {name:10} {find_scenario(name).summary}" for name in SCENARIOS))
@@ -45,9 +44,7 @@ def _find_executable(package: str, name: str) -> str:
     raise InputError(f"this run needs the ROS package {package}; install it and source ROS 2")
 
 
-def _command(program: "Program") -> list[str]:
-    from arm_learning.runtime.programs import PACKAGE, TIED_TO_PARENT
-
+def _command(program: Program) -> list[str]:
     if program.package == PACKAGE:
         start = [sys.executable, "-m", f"{PACKAGE}.nodes", program.executable]
     elif program.package:

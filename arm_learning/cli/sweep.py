@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from arm_learning.experiments.registry import SCENARIOS
 from arm_learning.experiments.sweep.settings import SweepSettings
+from arm_learning.runtime.programs import BAD_INPUT, DONE, FAILED
 from arm_learning.settings import InputError, help_text, parse_assignments
 
 USAGE = f"""usage: arm_learning sweep TASK 'seed:=[1,2,3]' 'name:=[a,b]' name:=value ...
@@ -25,7 +26,6 @@ def main(arguments: Sequence[str]) -> int:
         raise InputError("sweep needs a task first, as in: arm_learning sweep track 'seed:=[1,2]'")
     values = parse_assignments(arguments[1:])
     from arm_learning.experiments.sweep.run import sweep
-    from arm_learning.runtime.programs import BAD_INPUT, DONE, FAILED
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     outcome = sweep(arguments[0], values)

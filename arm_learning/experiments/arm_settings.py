@@ -14,7 +14,7 @@ from arm_learning.runtime.settings import (
 from arm_learning.settings import InputError, setting
 from arm_learning.simulation.settings import PlantSettings
 
-REAL_ARM_SPEED_SCALE = 0.25
+REAL_ARM_SPEED_SCALE = 0.25  # leaves time to reach the stop button on a first run
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -51,7 +51,9 @@ def with_plant_filled_in(settings: ArmRunSettings) -> ArmRunSettings:
 def _scaled(settings: ArmRunSettings, has_rotors: bool) -> dict[str, Any]:
     arm = load_arm(settings)
     arm.require_dynamics()
-    rotors = ROTOR_SHARE * arm.max_torque * (has_rotors and not settings.rotor_inertia)
+    rotors = np.zeros(arm.n_joints)
+    if has_rotors and not settings.rotor_inertia:
+        rotors = ROTOR_SHARE * arm.max_torque
     stiffness = MAX_BANDWIDTH**2 * (arm.mass_matrix(arm.home).diagonal() + rotors)
     friction = np.minimum(FRICTION_SHARE * arm.max_torque, LARGEST_SAG * stiffness)
     spare = np.minimum(PAYLOAD_SHARE * arm.max_torque, 2 * LARGEST_SAG * stiffness)

@@ -32,6 +32,7 @@ def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
 
 
 def make_arm(settings: ArmRunSettings) -> Arm:
+    """The arm as the controller and the planner know it, with the run's speed limits and names."""
     arm = load_arm(with_plant_filled_in(settings).group(ArmSettings), settings.speed_share)
     if settings.joint_prefix:
         for joint in arm.chain.joints:
@@ -41,6 +42,7 @@ def make_arm(settings: ArmRunSettings) -> Arm:
 
 
 def make_scene(arm: Arm, settings: SceneSettings) -> Scene | None:
+    """What the arm must keep clear of; None without `avoid_collisions`."""
     if not settings.avoid_collisions:
         return None
     if len(settings.obstacles) > MOST_OBSTACLES:
@@ -66,14 +68,16 @@ def make_learned_model(arm: Arm, settings: ArmRunSettings) -> LearnedModel:
 
 
 def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller:
+    """The controller of `make_learned_model` alone."""
     return make_learned_model(arm, settings).controller
 
 
 def make_plant(arm: Arm, settings: ArmRunSettings) -> Plant:
-    """Its `step` takes the `command` of the controller that the same settings give."""
+    """The simulated arm. Its `step` takes the `command` of the same settings' controller."""
     if not settings.in_lock_step:
         raise InputError(f"backend {settings.backend} has no simulated plant")
-    settings, rng = with_plant_filled_in(settings), random_stream(settings, "plant")
+    settings = with_plant_filled_in(settings)
+    rng = random_stream(settings, "plant")
     plant = settings.group(PlantSettings)
     if settings.output_name == "trajectory":
         return PositionServo(arm, plant, rng, settings.backend)

@@ -15,7 +15,7 @@ from matplotlib.ticker import LogFormatter
 
 from arm_learning.storage import write_text
 
-LEGEND_ROWS = 12
+LEGEND_ROWS = 12  # a longer column would not fit beside a plot
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 img { max-width: 100% } table { border-collapse: collapse }
@@ -37,7 +37,8 @@ def use_log_scale(axes: Axes) -> None:
 
 class _PlainMinorLabels(LogFormatter):
     def __call__(self, value: float, position: int | None = None) -> str:
-        return super().__call__(value, position) and f"{value:g}"  # only where the range is narrow
+        is_labelled = super().__call__(value, position)  # only where the range is narrow
+        return f"{value:g}" if is_labelled else ""
 
 
 def add_legend(axes: Axes, handles: Sequence[Any] = (), labels: Sequence[str] = ()) -> None:
@@ -61,12 +62,16 @@ class Report:
         self._parts: list[str] = []
 
     def heading(self, text: str) -> None:
+        """Begin a section."""
         self._parts.append(f"<h2>{html.escape(text)}</h2>")
 
     def paragraph(self, text: str) -> None:
+        """Add plain text."""
         self._parts.append(f"<p>{html.escape(text)}</p>")
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        """Add a table; each cell is shown as `str` gives it."""
+
         def line(tag: str, cells: Sequence[object]) -> str:
             return (
                 "<tr>" + "".join(f"<{tag}>{html.escape(str(c))}</{tag}>" for c in cells) + "</tr>"
@@ -76,10 +81,12 @@ class Report:
         self._parts.append(f"<table>{line('th', header)}\n{body}</table>")
 
     def image(self, content: bytes, media_type: str, description: str) -> None:
+        """Embed an image file's content; `description` is its alternative text."""
         source = f"data:{media_type};base64,{base64.b64encode(content).decode()}"
         self._parts.append(f'<p><img alt="{html.escape(description)}" src="{source}"></p>')
 
     def figure(self, figure: Figure, description: str) -> None:
+        """Embed a figure as a PNG, and clear it to free its memory."""
         content = io.BytesIO()
         with rc_context({"agg.path.chunksize": 1000}):  # or a long line takes tens of MB to draw
             figure.savefig(content, format="png", dpi=100)
@@ -88,6 +95,7 @@ class Report:
         self.image(content.getvalue(), "image/png", description)
 
     def write(self, folder: Path) -> Path:
+        """Write `report.html` into the folder, and return its path."""
         path = folder / "report.html"
         head = f'<meta charset="utf-8"><title>{self._title}</title><style>{_STYLE}</style>'
         body = "\n".join([f"<h1>{self._title}</h1>", *self._parts])

@@ -29,12 +29,15 @@ class Trace:
 
     @property
     def rows(self) -> np.ndarray:
+        """The rows so far, (count, columns)."""
         return self._rows[: self._count]
 
     def is_due(self, time: float) -> bool:
+        """Whether a row at this time [s] would be a period from the last."""
         return not self._count or abs(time - self._rows[self._count - 1, 0]) >= 0.999 * self._period
 
     def append(self, row: Sequence[float] | np.ndarray) -> None:
+        """Add one row, (columns,)."""
         if self._count == len(self._rows):
             kept = self._rows[::2].copy()
             self._rows[: len(kept)], self._count = kept, len(kept)
@@ -47,7 +50,9 @@ class Trace:
         return self.rows[:, [name.startswith(prefix) for name in self.columns]]
 
     def write(self, folder: Path) -> None:
-        """Start each column's name with our own word, so that no spreadsheet reads a formula."""
+        """Write `trace.csv`. Each column's name must start with a word of ours, so that no
+        spreadsheet reads a joint's name as a formula.
+        """
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerow(self.columns)
         np.savetxt(text, self.rows, ["%.4f", *["%.7g"] * (len(self.columns) - 1)], ",")

@@ -24,7 +24,8 @@ from launch_ros.actions import Node
 
 from arm_learning.experiments.registry import find_scenario
 from arm_learning.nodes.arm.description import fetch_description
-from arm_learning.runtime.live_description import is_on_topic
+from arm_learning.runtime.programs import GOAL_MISSED, GRACE, PACKAGE, TIED_TO_PARENT
+from arm_learning.runtime.run_plan import RunPlan, is_on_topic, plan_run
 from arm_learning.runtime.scenario import Scenario
 from arm_learning.runtime.settings import REHEARSAL
 from arm_learning.settings import (
@@ -35,11 +36,11 @@ from arm_learning.settings import (
     with_params_file,
 )
 
-GRACE = "30"  # [s] to stop the arm and write the run folder, before launch escalates
 REHEARSED = ("reach", "track", "none")
 
 
 def describe_launch(name: str) -> LaunchDescription:
+    """The scenario of this name, with a launch argument for each of its settings."""
     scenario = find_scenario(name)
     return _describe(
         lambda context: _start_when_described(scenario, _given(context, scenario, name)),
@@ -92,9 +93,6 @@ def _start_when_described(scenario: Scenario, values: dict[str, Any]) -> list[Ac
 
 
 def _start(scenario: Scenario, values: dict[str, Any], stack_only: bool = False) -> list[Action]:
-    from arm_learning.runtime.programs import PACKAGE, TIED_TO_PARENT
-    from arm_learning.runtime.run_plan import plan_run
-
     plan = plan_run(scenario, values, describe_robot=True, fetch=fetch_description)
     if stack_only:
         plan.claim.close()  # the namespace is left to a run with backend ros2_control
@@ -106,7 +104,7 @@ def _start(scenario: Scenario, values: dict[str, Any], stack_only: bool = False)
             "prefix": " ".join(TIED_TO_PARENT),
             "additional_env": plan.environment | program.environment,
             "output": "screen",
-            "sigterm_timeout": GRACE,
+            "sigterm_timeout": str(GRACE),
             "on_exit": _on_exit(plan, program.name),
         }
         if program.package:
@@ -159,7 +157,7 @@ def _given(context: LaunchContext, scenario: Scenario, file: str) -> dict[str, A
     return with_params_file({k: v for k, v in context.launch_configurations.items() if k in ours})
 
 
-def _on_exit(plan: Any, executable: str) -> Callable[[Any, LaunchContext], list[Action]]:
+def _on_exit(plan: RunPlan, executable: str) -> Callable[[Any, LaunchContext], list[Action]]:
     def react(event: Any, context: LaunchContext) -> list[Action]:
         if context.is_shutdown:
             return []
@@ -168,7 +166,9 @@ def _on_exit(plan: Any, executable: str) -> Callable[[Any, LaunchContext], list[
             return [LogInfo(msg=notice)] if notice else []
         exit_code = plan.exit_code(executable, event.returncode)
         if exit_code:  # an exception is the only way to make `ros2 launch` exit with 1
-            raise RuntimeError(notice or ("goal missed" if exit_code == 1 else "bad input"))
+            raise RuntimeError(
+                notice or ("goal missed" if exit_code == GOAL_MISSED else "bad input")
+            )
         return [Shutdown(reason="the scenario is done")]
 
     return react

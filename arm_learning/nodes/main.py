@@ -1,16 +1,16 @@
-"""The life of a node's process: settings, signals, spinning, and the exit code."""
+"""The nodes by name, and the life of a node's process: settings, signals and the exit code."""
 
 import gc
 import importlib.util
 import os
-import pkgutil
 import signal
 import sys
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from arm_learning.nodes.registry import NODES
+from arm_learning.registry import Registry
+from arm_learning.runtime.programs import BAD_INPUT, FAILED, STOP_SIGNALS, note_signals
 from arm_learning.settings import (
     InputError,
     one_line,
@@ -19,17 +19,37 @@ from arm_learning.settings import (
     with_params_file,
 )
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+if TYPE_CHECKING:
+    from arm_learning.nodes.common.base import ScenarioNode
+
+# Each node also has a link in `libexec/`, by which `ros2 run` finds it.
+NODES: Registry[type["ScenarioNode"]] = Registry(
+    {
+        "target_sensor": "arm_learning.nodes.reach.target_sensor:TargetSensorNode",
+        "planner": "arm_learning.nodes.reach.planner:PlannerNode",
+        "controller": "arm_learning.nodes.arm.controller:ControllerNode",
+        "plant": "arm_learning.nodes.arm.plant:PlantNode",
+        "monitor": "arm_learning.nodes.reach.monitor:MonitorNode",
+        "player": "arm_learning.nodes.track.player:PlayerNode",
+        "track_monitor": "arm_learning.nodes.track.monitor:TrackMonitorNode",
+        "ballistic_learner": "arm_learning.nodes.ballistic.learner:BallisticLearnerNode",
+        "octopus_simulator": "arm_learning.nodes.octopus.simulator:OctopusSimulatorNode",
+        "octopus_target": "arm_learning.nodes.octopus.target:OctopusTargetNode",
+        "octopus_planner": "arm_learning.nodes.octopus.planner:OctopusPlannerNode",
+        "octopus_monitor": "arm_learning.nodes.octopus.monitor:OctopusMonitorNode",
+    }
+)
 
 
 def main(name: str, arguments: list[str]) -> int:
-    """Settings come as `name:=value` words, or as ROS parameters after `--ros-args`."""
+    """Run one node, and return its exit code. Settings come as `name:=value` words, or as ROS
+    parameters after `--ros-args`.
+    """
     # We own the signals, from before the slow imports: rclpy's handler would shut the context
     # down before the arm could be stopped.
     signals: list[int] = []
     note_signals(signals)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from arm_learning.runtime.programs import BAD_INPUT, FAILED
 
     try:
         return _run(name, arguments, signals)
@@ -45,37 +65,33 @@ def main(name: str, arguments: list[str]) -> int:
 
 
 def require_rclpy() -> None:
+    """Raise InputError if ROS is not installed."""
     if not importlib.util.find_spec("rclpy"):
         raise InputError("rclpy not found; source ROS 2 Jazzy, or install the extra [ros]")
-
-
-def note_signals(signals: list[int]) -> None:
-    for number in STOP_SIGNALS:
-        signal.signal(number, lambda number, _: signals.append(number))
 
 
 def _run(name: str, arguments: list[str], signals: list[int]) -> int:
     from arm_learning.experiments.registry import find_scenario
     from arm_learning.nodes.arm.description import fetch_description
-    from arm_learning.runtime.live_description import described
-    from arm_learning.runtime.run_plan import discovery_environment
+    from arm_learning.runtime.run_plan import described, discovery_environment
 
     require_choice("node", name, NODES)
-    node_class = pkgutil.resolve_name(NODES[name])
+    node_class = NODES.load(name)
     # rclpy.init would read our bare name:=value words as remappings.
     split = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     ros_arguments = arguments[split:]
     values = _ros_parameters(name, ros_arguments) | parse_assignments(arguments[:split])
-    settings = find_scenario(values.pop("scenario", node_class.SCENARIO)).settings.from_values(
-        values
-    )
+    scenario = find_scenario(values.pop("scenario", node_class.SCENARIO))
+    settings = scenario.settings.from_values(values)
 
     os.environ.update(discovery_environment(settings))
     with described(settings, fetch_description) as readable:
         return _spin(lambda: node_class(name, readable), ros_arguments, signals)
 
 
-def _spin(make_node: Callable[[], Any], ros_arguments: list[str], signals: list[int]) -> int:
+def _spin(
+    make_node: Callable[[], "ScenarioNode"], ros_arguments: list[str], signals: list[int]
+) -> int:
     import rclpy
     from rclpy.experimental import EventsExecutor
     from rclpy.signals import SignalHandlerOptions

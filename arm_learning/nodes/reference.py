@@ -7,7 +7,6 @@ import collections
 import contextlib
 import io
 import os
-import pkgutil
 import tempfile
 from collections.abc import Iterator
 from typing import Any
@@ -16,7 +15,7 @@ import rclpy
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from arm_learning.experiments.registry import find_scenario
-from arm_learning.nodes.registry import NODES
+from arm_learning.nodes.main import NODES
 
 INTRODUCTION = """# Topics
 
@@ -66,7 +65,7 @@ def _nodes(name: str) -> Iterator[Any]:
         with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
             settings = scenario.settings.from_values(values | {"out": folder})
             for role in scenario.lay_out(settings).nodes:
-                node = pkgutil.resolve_name(NODES[role])(role, settings)
+                node = NODES.load(role)(role, settings)
                 if role == "planner":
                     node.on_tick()  # it subscribes once it has its policy
                 yield node
@@ -94,7 +93,8 @@ def _table(name: str) -> str:
 def _marks(qos: Any) -> str:
     best_effort = qos.reliability == ReliabilityPolicy.BEST_EFFORT
     latched = qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
-    return "*best effort:* " * best_effort + "*latched:* " * latched
+    marks = "*best effort:* " if best_effort else ""
+    return marks + ("*latched:* " if latched else "")
 
 
 def _listed(ends: list[tuple[str, str]]) -> str:

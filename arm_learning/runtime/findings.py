@@ -20,6 +20,8 @@ _LIMITS = {
 
 
 class Finding(NamedTuple):
+    """One line of `check`; `level` is OK, WARNING or PROBLEM."""
+
     level: str
     text: str
 
@@ -37,18 +39,22 @@ class ControllerInfo:
 
     @property
     def joints(self) -> list[str]:
+        """Those that it drives, in its own order."""
         return list(self.parameters.get("joints") or [])
 
     @property
     def interfaces(self) -> list[str]:
+        """The kinds of command that it writes, such as "effort"."""
         single = self.parameters.get("interface_name")
         return [single] if single else list(self.parameters.get("command_interfaces") or [])
 
     @property
     def takes_trajectories(self) -> bool:
+        """Whether it is a joint_trajectory_controller."""
         return "command_interfaces" in self.parameters
 
     def drives(self, arm: Arm) -> bool:
+        """Whether it has claimed a joint of this arm."""
         return any(each.rpartition("/")[0] in arm.joint_names for each in self.claimed)
 
     def aborting_tolerances(self) -> list[str]:
@@ -79,6 +85,7 @@ class ControllerInfo:
 
 
 def description_findings(arm: Arm, settings: DriverSettings) -> Iterator[Finding]:
+    """What the description lacks for this output."""
     for kind, (assumption, keys) in _LIMITS.items():
         if names := ", ".join(arm.lacking(kind)):
             text = f"no {kind} limit for {names}, so {assumption}; set {keys} in joint_limits:=FILE"
@@ -142,13 +149,17 @@ def controller_problems(
 
 
 def clock_problem(controller: ControllerInfo, stamp: float, now: float) -> str:
-    """`stamp` is a joint state's and `now` the system's [s]. Simulations count from zero."""
+    """Why the states and the controller are on different clocks, or "".
+
+    `stamp` is a joint state's and `now` the system's [s]. Simulations count from zero.
+    """
     stamps_are_simulated = stamp < now / 2
     if stamps_are_simulated == bool(controller.parameters.get("use_sim_time")):
         return ""
-    clocks = ("the system clock", "a simulated clock")
+    system, simulated = "the system clock", "a simulated clock"
+    of_stamps, of_controller = (simulated, system) if stamps_are_simulated else (system, simulated)
     return (
-        f"joint states are stamped by {clocks[stamps_are_simulated]} ({stamp:.1f} s), but "
-        f"{controller.name} runs on {clocks[not stamps_are_simulated]}; set use_sim_time alike "
+        f"joint states are stamped by {of_stamps} ({stamp:.1f} s), but "
+        f"{controller.name} runs on {of_controller}; set use_sim_time alike "
         "everywhere, bridge /clock, and read the broadcaster's own topic"
     )

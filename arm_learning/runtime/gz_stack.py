@@ -24,12 +24,14 @@ from arm_learning.simulation.settings import PlantSettings
 from arm_learning.storage import bundled_config, write_text
 
 PACKAGES = ("gz_ros2_control", "ros_gz_bridge", "controller_manager", "robot_state_publisher")
-SPAWNER_PATIENCE = "120"  # [s]
+SPAWNER_TIMEOUT = "120"  # [s]: on a busy machine Gazebo is slow to load
 DAMPING_MARGIN = 0.4  # of the most damping that one period's delay allows a joint on its own
 
 
 class GazeboStack:
-    """Making it checks all input, and writes nothing."""
+    """Gazebo with ros2_control inside it, for one arm. Making it checks all input, and writes
+    nothing.
+    """
 
     def __init__(
         self,
@@ -62,7 +64,7 @@ class GazeboStack:
         clock = ["/clock@rosgraph_msgs/msg/Clock[gz.msgs.Clock", *in_namespace]
         spawn = ["-c", f"{namespace.rstrip('/')}/controller_manager"]
         for option in ("controller-manager", "switch", "service-call"):
-            spawn += [f"--{option}-timeout", SPAWNER_PATIENCE]
+            spawn += [f"--{option}-timeout", SPAWNER_TIMEOUT]
         spawners = {
             "broadcaster_spawner": ["joint_state_broadcaster"],
             # Gazebo holds the joints until our hold is streaming, and we activate its controller.
@@ -78,7 +80,9 @@ class GazeboStack:
         ]
 
     def _controllers(self) -> list[str]:
-        return ["trajectory_controller", *["effort_controller"] * (not self._positions_only)]
+        if self._positions_only:
+            return ["trajectory_controller"]
+        return ["trajectory_controller", "effort_controller"]
 
     def _config(self) -> dict[str, Any]:
         config = yaml.safe_load((bundled_config() / "gz_ros2_control.yaml").read_bytes())
@@ -104,9 +108,7 @@ class GazeboStack:
             kp = arm.per_joint("kp", settings.kp)
             usual = OVERRIDE_DAMPING * np.sqrt(kp * inertia)
             return kp, arm.per_joint("kd", settings.kd) if settings.kd else usual
-        mobility = [
-            np.linalg.inv(arm.mass_matrix(pose)).diagonal() for pose in arm.survey_configurations
-        ]
+        mobility = [np.linalg.inv(arm.mass_matrix(q)).diagonal() for q in arm.survey_configurations]
         stable = DAMPING_MARGIN * self._rate / np.max(mobility, axis=0)
         kd = np.minimum(2 * OVERRIDE_DAMPING * MAX_BANDWIDTH * inertia, stable)
         return (kd / OVERRIDE_DAMPING) ** 2 / inertia, kd
@@ -115,9 +117,8 @@ class GazeboStack:
         """The arm as described, which may lack what the one in Gazebo has."""
         robot = displayable(self._arm)
         system = SubElement(robot, "ros2_control", name="arm", type="system")
-        SubElement(
-            SubElement(system, "hardware"), "plugin"
-        ).text = "gz_ros2_control/GazeboSimSystem"
+        hardware = SubElement(system, "hardware")
+        SubElement(hardware, "plugin").text = "gz_ros2_control/GazeboSimSystem"
         for name, position in zip(self._arm.joint_names, self._start.tolist(), strict=True):
             joint = SubElement(system, "joint", name=name)
             command = "position" if self._positions_only else "effort"
@@ -152,7 +153,8 @@ def _require_stack(arm: Arm, driver: DriverSettings, controller: ControllerSetti
     if arm.model.armature.any() and driver.output_name != "trajectory":
         raise InputError("rotor_inertia cannot be used in Gazebo, which has none")
     absent = [name for name in PACKAGES if not find_installed("share", name)]
-    absent += ["gz"] * (not shutil.which("gz"))
+    if not shutil.which("gz"):
+        absent.append("gz")
     if absent:
         raise InputError(
             f"backend gz_ros2_control needs {', '.join(absent)}; install the package's "

@@ -13,6 +13,8 @@ FORGOTTEN_FILE = "forgotten.npz"
 
 
 class ModelKeeper:
+    """Saves a `LearnedModel` into the run folder `out`, from a thread of its own."""
+
     def __init__(self, model: LearnedModel, out: str):
         self._model, self._out = model, out
         self._writer = concurrent.futures.ThreadPoolExecutor(1)
@@ -50,6 +52,7 @@ class ModelKeeper:
             file.replace(aside)
 
     def close(self) -> None:
+        """Wait for the writer, and save one last time."""
         self._writer.shutdown()
         self._write(self._model.to_save())
 

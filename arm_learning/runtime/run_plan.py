@@ -1,26 +1,33 @@
 """From a user's words to the programs of one run, for `arm_learning run` and `ros2 launch`."""
 
+import contextlib
 import dataclasses
 import itertools
 import os
 import shutil
 import socket
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 
-from arm_learning.runtime.live_description import Fetch, described, is_on_topic
+from arm_learning.arm.settings import ArmSettings
 from arm_learning.runtime.programs import BAD_INPUT, DONE, FAILED, GOAL_MISSED, PACKAGE, Program
 from arm_learning.runtime.scenario import Layout, Scenario
-from arm_learning.runtime.settings import RunSettings
+from arm_learning.runtime.settings import DESCRIPTION_TOPIC, RunSettings
 from arm_learning.settings import InputError
 from arm_learning.storage import bundled_config, make_run_folder, write_settings, write_text
+
+S = TypeVar("S", bound=RunSettings)
+Fetch = Callable[[RunSettings], str]  # reads the URDF from the topic robot_description
 
 
 @dataclasses.dataclass(frozen=True)
 class RunPlan:
+    """The programs of a run, and what the exit of each means for the rest."""
+
     settings: RunSettings
     layout: Layout
     programs: list[Program]
@@ -45,11 +52,12 @@ class RunPlan:
 
     def notice(self, executable: str, exit_code: int) -> str:
         """What to tell the user about this exit, if its own last line has not."""
-        meaning, failed = self.exit_code(executable, exit_code), f"{executable} failed"
+        meaning = self.exit_code(executable, exit_code)
+        failed = f"{executable} failed (exit code {exit_code})"
         if self.ends_run(executable, exit_code):
-            return f"{failed} (exit code {exit_code}); stopping the run" * (meaning == FAILED)
+            return f"{failed}; stopping the run" if meaning == FAILED else ""
         if meaning in (BAD_INPUT, FAILED):
-            return f"{failed} (exit code {exit_code}); the arm holds until you stop the run"
+            return f"{failed}; the arm holds until you stop the run"
         return ""
 
 
@@ -90,6 +98,28 @@ def plan_run(
     if settings.simulated:
         environment["GZ_PARTITION"] = os.environ.get("GZ_PARTITION", PACKAGE + namespace)
     return RunPlan(settings, layout, programs, environment, claim)
+
+
+def is_on_topic(settings: RunSettings) -> bool:
+    """Whether the arm's description must be read from the topic. Only a real arm has it there."""
+    if settings.simulated or not isinstance(settings, ArmSettings):
+        return False
+    return settings.robot == DESCRIPTION_TOPIC
+
+
+@contextlib.contextmanager
+def described(settings: S, fetch: Fetch) -> Iterator[S]:
+    """Turn `robot:=robot_description` into a file, which every part can then read.
+
+    Yields the same settings, with that file in place of the topic for as long as this lasts.
+    """
+    if not is_on_topic(settings):
+        yield settings
+        return
+    with tempfile.TemporaryDirectory(prefix="arm_learning_") as folder:
+        file = Path(folder, f"{DESCRIPTION_TOPIC}.urdf")
+        file.write_text(fetch(settings), encoding="utf-8")
+        yield dataclasses.replace(settings, robot=str(file))  # type: ignore[call-arg]
 
 
 def discovery_environment(settings: RunSettings) -> dict[str, str]:

@@ -58,6 +58,7 @@ class RunSettings(Settings):
 
     @property
     def ros_namespace(self) -> str:
+        """`namespace` or its default, as an absolute name."""
         default = SIMULATION_NAMESPACE if self.simulated else ""
         return "/" + (self.namespace or default).strip("/")
 
@@ -99,6 +100,7 @@ class DriverSettings(Settings):
 
     @property
     def simulated(self) -> bool:
+        """False if commands may reach a real arm."""
         return self.in_lock_step or self.backend == REHEARSAL
 
     @property
@@ -108,6 +110,7 @@ class DriverSettings(Settings):
 
     @property
     def uses_ros2_control(self) -> bool:
+        """Whether a ros2_control controller takes our commands."""
         return self.backend in ("ros2_control", REHEARSAL)
 
     @property
@@ -123,5 +126,6 @@ class DriverSettings(Settings):
 
     @property
     def command_topic(self) -> str:
+        """The topic on which that controller takes them."""
         is_raw = self.output_name == "effort"
         return f"{self.arm_controller}/{'commands' if is_raw else 'joint_trajectory'}"

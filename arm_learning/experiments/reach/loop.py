@@ -16,6 +16,8 @@ from arm_learning.simulation.sensor import CameraFrame
 
 
 class ReachLoop:
+    """The sensor, the planner, the controller, the plant and the monitor's record, taking turns."""
+
     def __init__(self, settings: ReachSettings):
         self.arm = make_arm(settings)
         self.sensor = make_sensor(self.arm, settings)
@@ -64,6 +66,7 @@ class ReachLoop:
 
 
 def simulate_reach(settings: ReachSettings) -> ReachRecord:
+    """Reach every target, and return the record. Raises `Stopped` if the controller stops."""
     loop = ReachLoop(settings)
     with contextlib.closing(loop.plant):
         return loop.run()

@@ -31,21 +31,26 @@ Watcher = Callable[[float, str], None]
 
 
 def actor_search(arm: Arm, settings: ReachSettings, rng: np.random.Generator) -> ActorSearch:
+    """The search of `planner:=gptd`, as `SEARCHES` calls it."""
     return search_with(arm, find_policy(settings), rng)
 
 
 def search_with(arm: Arm, policy: GoalPolicy, rng: np.random.Generator) -> ActorSearch:
+    """A search that follows this policy of Reach-v0."""
     task = policy.task
     assert isinstance(task, Reach)
 
-    def actor(poses: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return task.moved(poses, policy.actions(np.concatenate([poses, targets], axis=1)))
+    def actor(q: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        return task.moved(q, policy.actions(np.concatenate([q, targets], axis=1)))
 
     actor(arm.home[None], np.zeros((1, 3)))  # Numba loads now, and not with the first target
     return ActorSearch(arm, actor, task.views.size, rng)
 
 
 def find_policy(settings: ReachSettings, watch: Watcher = lambda share, line: None) -> GoalPolicy:
+    """The policy for this arm. Training it takes some tens of seconds, and `watch` hears how it
+    goes. Raises InputError if `load` holds one that does not fit.
+    """
     plan = _training_plan(settings)
     task = _task(plan)
     if file := planner_file(settings.load):
@@ -63,6 +68,7 @@ def find_policy(settings: ReachSettings, watch: Watcher = lambda share, line: No
 
 
 def save_policy(file: Path, policy: GoalPolicy) -> None:
+    """Write the policy as a model file that `load` takes."""
     save_model(file, saved_policy(policy, TASK))
 
 

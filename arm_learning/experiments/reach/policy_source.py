@@ -33,6 +33,7 @@ def planner_file(load: str) -> Path | None:
 
 
 def is_for_planner_only(load: str) -> bool:
+    """Whether `load` holds a policy, and no model for the controller."""
     path = Path(load).expanduser()
     alone = (path / PLANNER_FILE).is_file() and not (path / MODEL_FILE).exists()
     return bool(load) and (alone or _holds_policy(path))

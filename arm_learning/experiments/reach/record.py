@@ -14,14 +14,18 @@ from arm_learning.experiments.trace import Trace
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.simulation.sensor import FinishedTrial
 
-SUCCESS_NOISE_FLOORS = 3.0
+SUCCESS_NOISE_FLOORS = 3.0  # the best estimate itself is hardly ever further off than this
 SUCCESS_DISTANCE = 1e-3  # [m] is near enough even if the sensor has no noise
-SUCCESS_ANGLE = 5e-3  # [rad]
-SWEEPS_SHOWN = 300
-TIP_PERIOD, TIPS_KEPT = 0.02, 500  # [s]
+SUCCESS_ANGLE = 5e-3  # [rad], likewise
+SWEEPS_SHOWN = 300  # more would blur the report's plot of probabilities
+OBSERVATIONS_SHOWN = 90  # in RViz: 3 s of a usual camera
+TIP_PERIOD = 0.02  # [s] between samples of the tool, each of which costs a forward kinematics
+TIPS_KEPT = 500  # 10 s, within which the end of a trial has been heard
 
 
 class TargetResult(NamedTuple):
+    """How near the tool came to one target."""
+
     time: float  # [s] since the first state
     target: list[float]  # [m]
     error: float  # [m]
@@ -31,12 +35,10 @@ class TargetResult(NamedTuple):
 
     @property
     def reached(self) -> bool:
-        turned = (self.angle or 0.0) <= max(
-            SUCCESS_NOISE_FLOORS * self.angle_noise_floor, SUCCESS_ANGLE
-        )
-        return turned and self.error <= max(
-            SUCCESS_NOISE_FLOORS * self.noise_floor, SUCCESS_DISTANCE
-        )
+        """Whether position and angle are as near as the sensor's noise allows."""
+        largest_error = max(SUCCESS_NOISE_FLOORS * self.noise_floor, SUCCESS_DISTANCE)
+        largest_angle = max(SUCCESS_NOISE_FLOORS * self.angle_noise_floor, SUCCESS_ANGLE)
+        return self.error <= largest_error and (self.angle or 0.0) <= largest_angle
 
     def in_words(self) -> str:
         """Such as "reached, error 1.5 mm, noise floor 3.3 mm"."""
@@ -49,8 +51,10 @@ class TargetResult(NamedTuple):
 
 
 class ReachRecord:
-    """With a simulated sensor, that says when a trial ends and what the truth was. Otherwise
-    errors are measured to the estimate, and a trial ends when that jumps.
+    """The trace of a reach, and the result for each target.
+
+    A simulated sensor says when a trial ends and what the truth was. Otherwise errors are measured
+    to the estimate, and a trial ends when that jumps.
     """
 
     def __init__(self, arm: Arm, sensor_is_simulated: bool):
@@ -67,7 +71,9 @@ class ReachRecord:
         self.torque = np.full(arm.n_joints, np.nan)
         self.true = np.full(3, np.nan)
         self.estimate, self.covariance = np.full(3, np.nan), np.full((3, 3), np.nan)
-        self.observations: collections.deque[np.ndarray] = collections.deque(maxlen=90)
+        self.observations: collections.deque[np.ndarray] = collections.deque(
+            maxlen=OBSERVATIONS_SHOWN
+        )
         self.tips: collections.deque[tuple[float, np.ndarray]] = collections.deque(maxlen=TIPS_KEPT)
         self.probabilities = np.zeros((0, arm.n_joints, 3))  # of the first sweeps
         self.learning = LearningStatus()
@@ -77,6 +83,7 @@ class ReachRecord:
 
     @property
     def standard_error(self) -> float:
+        """Of the estimate [m]; NaN before the first."""
         return math.sqrt(self.covariance.trace())
 
     @property
@@ -86,6 +93,7 @@ class ReachRecord:
         return math.dist(self.tips[-1][1], target) if self.tips else math.nan
 
     def add_state(self, state: ArmState) -> None:
+        """Take a joint state, and sample the tool and the trace if they are due."""
         if self.state is None:
             self._start = state.time
         self.state = state
@@ -103,23 +111,25 @@ class ReachRecord:
     def add_estimate(
         self, position: np.ndarray, covariance: np.ndarray, orientation: Orientation | None = None
     ) -> None:
+        """Take the planner's estimate: `position` (3,) [m] with `covariance` (3, 3) [m^2]."""
         uncertainty = self.standard_error + math.sqrt(covariance.trace())
-        if math.dist(position, self.estimate) > 4 * uncertainty + 0.01:
+        has_jumped = math.dist(position, self.estimate) > 4 * uncertainty + 0.01
+        if has_jumped:
             self.close_open_trial()
         self.estimate, self.covariance, self._orientation = position, covariance, orientation
 
     def add_probabilities(self, sweeps: np.ndarray) -> None:
+        """Take the automata's probabilities, (sweeps, joints, actions)."""
         if len(sweeps) and len(self.probabilities) < SWEEPS_SHOWN:
             self.probabilities = np.concatenate([self.probabilities, sweeps])[:SWEEPS_SHOWN]
 
     def add_trial(self, trial: FinishedTrial) -> None:
+        """Score a target of the simulated sensor, by where the tool was when its trial ended."""
         if self.tips:
             time = trial.time - self._start
             then = int(np.argmin([abs(sampled - time) for sampled, _ in self.tips]))
-            error, angle = (
-                math.dist(self.tips[then][1], trial.true),
-                self._angle(then, trial.rotation),
-            )
+            error = math.dist(self.tips[then][1], trial.true)
+            angle = self._angle(then, trial.rotation)
             self.results.append(
                 TargetResult(
                     time,
@@ -148,6 +158,7 @@ class ReachRecord:
             self.results.append(result)
 
     def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
         angles = {
             "error_rad": [result.angle for result in self.results],
             "floor_rad": [result.angle_noise_floor for result in self.results],

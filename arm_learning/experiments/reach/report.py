@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from arm_learning.experiments.reach.record import SUCCESS_NOISE_FLOORS, ReachRecord
+from arm_learning.experiments.reach.record import SUCCESS_NOISE_FLOORS, ReachRecord, TargetResult
 from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
 from arm_learning.planning.automata import ACTIONS
 from arm_learning.storage import write_json
 
-RESULTS_LISTED = 200
+RESULTS_LISTED = 200  # keeps the page of a long run readable; summary.json has them all
+COLUMNS = (
+    "Target",
+    "Position [m]",
+    "Error [mm]",
+    "Noise floor [mm]",
+    "Angle / noise floor [mrad]",
+    "Reached",
+)
 
 
 def write_run(folder: Path, record: ReachRecord, settings: ReachSettings) -> Path:
@@ -30,28 +38,8 @@ def write_run(folder: Path, record: ReachRecord, settings: ReachSettings) -> Pat
     )
     if record.learning.in_words():
         report.paragraph(record.learning.in_words())
-    report.table(
-        [
-            "Target",
-            "Position [m]",
-            "Error [mm]",
-            "Noise floor [mm]",
-            "Angle / noise floor [mrad]",
-            "Reached",
-        ],
-        (
-            [
-                count,
-                ", ".join(f"{value:.3f}" for value in result.target),
-                *(f"{1000 * value:.2f}" for value in (result.error, result.noise_floor)),
-                ""
-                if result.angle is None
-                else f"{1000 * result.angle:.1f} / {1000 * result.angle_noise_floor:.1f}",
-                "yes" if result.reached else "no",
-            ]
-            for count, result in enumerate(record.results[:RESULTS_LISTED], 1)
-        ),
-    )
+    listed = enumerate(record.results[:RESULTS_LISTED], 1)
+    report.table(COLUMNS, (_row(count, result) for count, result in listed))
     if len(record.trace.rows):
         for title, draw in (("Error", _error), ("Path", _path), ("Torques", _torques)):
             report.heading(title)
@@ -62,6 +50,15 @@ def write_run(folder: Path, record: ReachRecord, settings: ReachSettings) -> Pat
         report.heading("Action probabilities")
         report.figure(_probabilities(record), "Each joint's action probabilities")
     return report.write(folder)
+
+
+def _row(count: int, result: TargetResult) -> list[object]:
+    position = ", ".join(f"{value:.3f}" for value in result.target)
+    error, noise_floor = f"{1000 * result.error:.2f}", f"{1000 * result.noise_floor:.2f}"
+    angle = ""
+    if result.angle is not None:
+        angle = f"{1000 * result.angle:.1f} / {1000 * result.angle_noise_floor:.1f}"
+    return [count, position, error, noise_floor, angle, "yes" if result.reached else "no"]
 
 
 def _error(record: ReachRecord) -> Figure:

@@ -11,8 +11,8 @@ from arm_learning.arm.trajectory import Trajectory
 from arm_learning.experiments.trace import Trace
 from arm_learning.runtime.status import LearningStatus
 
-STATE_PERIOD = 0.01  # [s]
-LATEST_NEWS = 30.0  # [s] after its end by which a move's result has arrived
+STATE_PERIOD = 0.01  # [s] between the states that are kept, which bounds the memory
+LONGEST_STATUS_DELAY = 30.0  # [s] after its end by which a move's result has arrived
 
 
 class Repetition(NamedTuple):
@@ -20,12 +20,15 @@ class Repetition(NamedTuple):
 
     number: int
     times: np.ndarray  # [s] from the move's start
-    desired: np.ndarray
-    measured: np.ndarray
+    desired: np.ndarray  # [rad]
+    measured: np.ndarray  # [rad]
 
 
 class TrackRecord:
-    """The RMS errors are the controller's own, as only that hears every state."""
+    """The trace of a track run, its first and last repetition, and the error of each.
+
+    The RMS errors are the controller's own, as only that hears every state.
+    """
 
     def __init__(self, arm: Arm, moves: list[Trajectory]):
         self.arm, self.moves = arm, moves
@@ -44,7 +47,7 @@ class TrackRecord:
         self.last: Repetition | None = None
         longest = max(move.offsets[-1] for move in moves)
         self.recent: collections.deque[tuple[float, np.ndarray, np.ndarray]] = collections.deque(
-            maxlen=round((longest + LATEST_NEWS) / STATE_PERIOD)
+            maxlen=round((longest + LONGEST_STATUS_DELAY) / STATE_PERIOD)
         )
         self._start = 0.0
 
@@ -54,6 +57,7 @@ class TrackRecord:
         return self.moves[len(self.errors) % len(self.moves)]
 
     def add_state(self, state: ArmState) -> None:
+        """Take a joint state, and keep it if one is due."""
         if self.state is None:
             self._start = state.time
         self.state = state
@@ -61,18 +65,20 @@ class TrackRecord:
             self.recent.append((state.time, state.position, self.torque))
 
     def add_status(self, status: LearningStatus) -> None:
+        """Take the controller's status, which tells when a repetition has been completed."""
         is_new = status.moves > 0 and status.move_start_s != self.learning.move_start_s
         self.learning = status
         if is_new:
-            self._add_pass(status.move_start_s)
+            self._add_repetition(status.move_start_s)
             self.errors.append(status.rms_error_rad)
 
-    def _add_pass(self, start: float) -> None:
+    def _add_repetition(self, start: float) -> None:
         heard = [each for each in self.recent if 0 <= each[0] - start <= self.move.offsets[-1]]
         if not heard:
             return
         times, measured, torques = map(np.array, zip(*heard, strict=True))
-        number, desired = len(self.errors) + 1, self.move.sample(times - start)[:, 0]
+        number = len(self.errors) + 1
+        desired = self.move.sample(times - start)[:, 0]
         desired = measured + self.arm.difference(desired, measured)
         self.last = Repetition(number, times - start, desired, measured)
         self.first = self.first or self.last
@@ -82,6 +88,7 @@ class TrackRecord:
                 self.trace.append(row)
 
     def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
         return {
             "scenario": "track",
             "robot": self.arm.name,

@@ -25,10 +25,10 @@ def write_run(folder: Path, record: TrackRecord, settings: TrackSettings) -> Pat
         report.heading("Learning curve")
         report.figure(_curve(record.errors), "RMS error of each repetition")
     if record.first is not None and record.last is not None:
-        passes = [record.first, record.last]
+        repetitions = [record.first, record.last]
         report.heading("Before and after")
-        report.figure(_errors(record.arm, passes), "Each joint's error, first and last")
-        report.figure(_paths(record.arm, passes), "The tool's path and error, first and last")
+        report.figure(_errors(record.arm, repetitions), "Each joint's error, first and last")
+        report.figure(_paths(record.arm, repetitions), "The tool's path and error, first and last")
     return report.write(folder)
 
 
@@ -54,9 +54,9 @@ def _curve(errors: list[float]) -> Figure:
     return figure
 
 
-def _errors(arm: Arm, passes: list[Repetition]) -> Figure:
+def _errors(arm: Arm, repetitions: list[Repetition]) -> Figure:
     figure = new_figure(height=3.5)
-    for axes, each in zip(figure.subplots(1, 2), passes, strict=True):
+    for axes, each in zip(figure.subplots(1, 2), repetitions, strict=True):
         lines = axes.plot(each.times, 1000 * (each.desired - each.measured), linewidth=1)
         axes.set(xlabel="time [s]", ylabel="error [mrad]", title=f"repetition {each.number}")
         axes.grid(alpha=0.3)
@@ -64,15 +64,12 @@ def _errors(arm: Arm, passes: list[Repetition]) -> Figure:
     return figure
 
 
-def _paths(arm: Arm, passes: list[Repetition]) -> Figure:
+def _paths(arm: Arm, repetitions: list[Repetition]) -> Figure:
     figure = new_figure()
     path, distance = figure.subplots(1, 2)
-    tips = [
-        np.array([[arm.tip_position(pose) for pose in poses] for poses in each[2:]])
-        for each in passes
-    ]
+    tips = [(_tips(arm, each.desired), _tips(arm, each.measured)) for each in repetitions]
     first, second = np.sort(np.argsort(np.ptp(tips[-1][0], axis=0))[1:])  # the two widest axes
-    for each, (desired, actual), colour in zip(passes, tips, ("C1", "C0"), strict=True):
+    for each, (desired, actual), colour in zip(repetitions, tips, ("C1", "C0"), strict=True):
         path.plot(desired[:, first], desired[:, second], color="0.75", linewidth=4, zorder=1)
         path.plot(actual[:, first], actual[:, second], color=colour, linewidth=1)
         gap = 1000 * np.linalg.norm(desired - actual, axis=1)
@@ -84,3 +81,7 @@ def _paths(arm: Arm, passes: list[Repetition]) -> Figure:
     distance.grid(alpha=0.3)
     distance.legend(frameon=False)
     return figure
+
+
+def _tips(arm: Arm, configurations: np.ndarray) -> np.ndarray:
+    return np.array([arm.tip_position(q) for q in configurations])

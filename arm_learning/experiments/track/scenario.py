@@ -10,6 +10,7 @@ from arm_learning.planning.moves import generate_moves, require_clear, with_way_
 from arm_learning.runtime.move_file import read_move
 from arm_learning.runtime.scenario import Layout
 from arm_learning.simulation.plant import start_configuration
+from arm_learning.simulation.settings import PlantSettings
 
 
 def track_scene(arm: Arm, settings: TrackSettings) -> Scene | None:
@@ -23,7 +24,7 @@ def make_moves(arm: Arm, settings: TrackSettings, scene: Scene | None = None) ->
     if settings.move:
         move = read_move(settings.move, arm, scene)
         return [with_way_back(arm, move, scene, f"move {settings.move}")]
-    centre = start_configuration(arm, with_plant_filled_in(settings))
+    centre = start_configuration(arm, with_plant_filled_in(settings).group(PlantSettings))
     moves = generate_moves(arm, centre, settings.moves, random_stream(settings, "moves"))
     for count, move in enumerate(moves, 1):
         require_clear(scene, move, f"generated move {count} (another seed gives another)")

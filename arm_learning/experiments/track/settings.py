@@ -9,6 +9,8 @@ from arm_learning.settings import InputError, setting
 
 @dataclass(frozen=True, kw_only=True)
 class TrackSettings(SceneSettings, ArmRunSettings):
+    """All the settings of `track`."""
+
     move: str = setting(
         "",
         "The move to repeat: a CSV file (time, then a column for each joint) or a JointTrajectory "
@@ -26,12 +28,15 @@ class TrackSettings(SceneSettings, ArmRunSettings):
 
     @property
     def pace(self) -> float:
+        """`speed`; by default as fast as possible, unless someone is watching."""
         return float(self.rviz or self.gazebo_gui) if self.speed is None else self.speed
 
     @property
     def plant_name(self) -> str:
+        """`plant`; by default the benchmark, in simulation."""
         return self.plant or ("benchmark" if self.simulated else "described")
 
     @property
     def first_move_is_baseline(self) -> bool:
+        """The first repetition shows the error without learned torque."""
         return True

@@ -8,7 +8,7 @@ from typing import Any
 from arm_learning.runtime.settings import DESCRIPTION_TOPIC, RunSettings
 from arm_learning.settings import InputError
 
-LONGEST_WAIT = 10.0  # [s]
+LONGEST_WAIT = 10.0  # [s] for the description; a driver started with us may still be loading
 Spin = Callable[[Callable[[], bool], float], None]  # until a condition holds, or for so long [s]
 
 
@@ -39,6 +39,7 @@ def temporary_node(name: str, settings: RunSettings) -> Iterator[tuple[Any, Spin
 
 
 def fetch_description(settings: RunSettings) -> str:
+    """The URDF that is latched in the run's namespace. Raises InputError if none comes."""
     from std_msgs.msg import String
 
     from arm_learning.nodes.common.base import LATCHED

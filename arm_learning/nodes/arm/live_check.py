@@ -30,10 +30,12 @@ from arm_learning.runtime.settings import FULL_SPEED_RATE
 from arm_learning.settings import InputError
 
 T = TypeVar("T")
-LISTENING, LONGEST_WAIT = 1.5, 6.0  # [s]
+LISTENING = 1.5  # [s] of joint states: enough to measure the rate of a slow driver
+LONGEST_WAIT = 6.0  # [s] for a first message or an answer, discovery included
 
 
 def live_findings(arm: Arm, settings: ArmRunSettings, learns_torque: bool) -> Iterator[Finding]:
+    """What is right and wrong with the running arm's states, controller and command topic."""
     with temporary_node("check", settings) as (node, spin):
         check = _LiveCheck(node, spin, arm, settings)
         yield from check.states()
@@ -105,7 +107,7 @@ class _LiveCheck:
             yield Finding(WARNING, f"no manager is asked, so activate {found.name} yourself")
         else:
             problems += self._absent_interfaces(found)
-            plan = "" if found.state == "active" else "; a run activates it once it holds the pose"
+            plan = "" if found.state == "active" else "; a run activates it once it holds the arm"
             yield Finding(OK, f"{found.name} is {found.state} ({found.kind}){plan}")
         if not problems:
             interfaces, joints = " and ".join(found.interfaces), ", ".join(found.joints)
@@ -123,13 +125,13 @@ class _LiveCheck:
 
     def command_topic(self) -> Iterator[Finding]:
         topic = self._node.resolve_topic_name(self._settings.command_topic)
-        if rivals := ", ".join(publisher_names(self._node, topic)):
-            yield Finding(PROBLEM, f"{rivals} already publishes on {topic}; stop it first")
+        if competitors := ", ".join(publisher_names(self._node, topic)):
+            yield Finding(PROBLEM, f"{competitors} already publishes on {topic}; stop it first")
         listeners = self._node.get_subscriptions_info_by_topic(topic)
         if not listeners:
             fix = "start the arm's controller, or give its name"
             yield Finding(PROBLEM, f"nothing subscribes to {topic}; {fix}")
-        elif not rivals:
+        elif not competitors:
             reliable = any(
                 e.qos_profile.reliability == ReliabilityPolicy.RELIABLE for e in listeners
             )

@@ -14,17 +14,16 @@ from arm_learning.nodes.common import markers
 from arm_learning.nodes.common.base import NEWEST
 from arm_learning.progress import Progress
 from arm_learning.runtime.status import ControllerStatus, LearningStatus
-from arm_learning.storage import make_run_folder, write_settings
 
 
 class ArmMonitor(ArmNode):
-    """It works from topics alone. `total` is how many results are to come, or 0 if unknown."""
+    """The base of an arm scenario's monitor, which works from topics alone. `total` is how many
+    results are to come, or 0 if unknown.
+    """
 
     def __init__(self, name: str, settings: ArmRunSettings, total: int):
         super().__init__(name, settings)
-        self.folder = make_run_folder(settings.out, self.SCENARIO)
-        if not (self.folder / "settings.yaml").exists():  # it was started on its own
-            write_settings(self.folder, settings)
+        self.folder = self.open_run_folder(settings)
         self.torque = np.full(self.arm.n_joints, np.nan)
         self.learning = LearningStatus()
         self._state: ArmState | None = None
@@ -42,6 +41,7 @@ class ArmMonitor(ArmNode):
         )
 
     def show_progress(self) -> None:
+        """Announce new results, and update the progress bar."""
         raise NotImplementedError
 
     def draw(self) -> list[Marker]:
@@ -57,13 +57,15 @@ class ArmMonitor(ArmNode):
         self._stillness.update(state)
 
     def on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
+        """Take one node's status; see `subscribe_status`."""
         if role == "controller":
             status = ControllerStatus.from_text(phase, values)
             self.learning, self._columns = status.learning, status.columns
 
     def _on_command(self, message: Float64MultiArray) -> None:
         if len(message.data) == self.arm.n_joints:
-            self.torque = np.array(message.data)[self._columns or slice(None)]
+            torque = np.array(message.data)
+            self.torque = torque[self._columns] if self._columns else torque
 
     def on_tick(self) -> None:
         self.show_progress()

@@ -8,10 +8,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from arm_learning.arm.settings import SceneSettings
 from arm_learning.arm.shapes import MOST_OBSTACLES, Obstacle
-from arm_learning.nodes.arm.poses import to_pose
 from arm_learning.nodes.common import markers
 from arm_learning.nodes.common.base import EVERY, STATUS_HISTORY, ScenarioNode
-from arm_learning.nodes.common.frames import Frames, to_placement
+from arm_learning.nodes.common.frames import Frames, to_placement, to_pose
 from arm_learning.settings import InputError
 
 KINDS = {Marker.SPHERE: "sphere", Marker.CUBE: "box", Marker.CYLINDER: "cylinder"}
@@ -30,6 +29,7 @@ class ObstacleTopic:
             node.create_subscription(MarkerArray, "obstacles", self._on_markers, qos)
 
     def take_if_changed(self) -> list[Obstacle] | None:
+        """All obstacles from the topic, in the base frame; None if they are as last taken."""
         present = list(self._known.values())
         if present == self._taken:
             return None
@@ -61,14 +61,13 @@ class ObstacleTopic:
                 "box": (x, y, z),
                 "cylinder": (max(x, y) / 2, z),
             }
-            kind, placement = (
-                KINDS[marker.type],
-                frame * to_placement(marker.pose.position, marker.pose.orientation),
-            )
+            kind = KINDS[marker.type]
+            placement = frame * to_placement(marker.pose.position, marker.pose.orientation)
             self._known[name] = Obstacle(name, kind, placement, sizes[kind]).checked()
 
 
 def obstacle_markers(settings: SceneSettings, frame: str) -> list[Marker]:
+    """The obstacles of the setting `obstacles`, for RViz."""
     return [_marker(Obstacle.parse(text), frame) for text in settings.obstacles]
 
 
@@ -76,6 +75,10 @@ def _marker(obstacle: Obstacle, frame: str) -> Marker:
     kind = next(code for code, name in KINDS.items() if name == obstacle.kind)
     marker = markers.new_marker(obstacle.name, frame, kind, BROWN)
     marker.pose = to_pose(obstacle.placement.translation, obstacle.placement.rotation)
-    x, y, z = obstacle.size if obstacle.kind == "box" else [2 * obstacle.size[0]] * 3
-    marker.scale = Vector3(x=x, y=y, z=obstacle.size[1] if obstacle.kind == "cylinder" else z)
+    if obstacle.kind == "box":
+        x, y, z = obstacle.size
+    else:
+        x = y = 2 * obstacle.size[0]
+        z = obstacle.size[1] if obstacle.kind == "cylinder" else x
+    marker.scale = Vector3(x=x, y=y, z=z)
     return marker

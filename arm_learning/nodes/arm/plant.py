@@ -24,10 +24,13 @@ from arm_learning.simulation.plant import Diverged
 
 CLOCK_PERIOD = 0.01  # [s] simulated; every rclpy node on sim time pays for each tick
 RESEND = 0.1  # [s]: states are best effort, so one may be lost
-ABANDONED = 10.0  # [s]
+ABANDONED = 10.0  # [s] without a command, after which the controller counts as gone
+LATE_ANSWERS = 0.02  # [s] of quiet, after which all answers to a resent state have come
 
 
 class PlantNode(ScenarioNode):
+    """Steps a `Plant` once for each command, and publishes the state that follows."""
+
     def __init__(self, name: str, settings: ArmRunSettings):
         super().__init__(name, settings, states_remapping(settings))
         arm = make_arm(settings)
@@ -36,10 +39,8 @@ class PlantNode(ScenarioNode):
         self._message = JointState(name=arm.joint_names)
         self._states = self.create_publisher(JointState, STATES, 1)
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
-        self._topic, self._with_effort = (
-            settings.command_topic,
-            settings.output_name != "trajectory",
-        )
+        self._topic = settings.command_topic
+        self._with_effort = settings.output_name != "trajectory"
         self._standing: Command | None = None
         self._awaited_start: float | None = None  # of the command that an answer has named
         if settings.output_name == "effort":
@@ -108,7 +109,7 @@ class PlantNode(ScenarioNode):
     def on_tick(self) -> None:
         self.set_status("running" if self._started else "ready")
         if self._answer:
-            if self.silence(self._topic) > 0.02:
+            if self.silence(self._topic) > LATE_ANSWERS:
                 self._advance(self._answer.pop())
         elif time.monotonic() - self._state_sent > RESEND:
             self._resent = True

@@ -18,10 +18,14 @@ from arm_learning.settings import InputError
 T = TypeVar("T")
 Waiting = Generator[str, None, T]
 ASK_AGAIN = 5.0  # [s]: an answer is lost if its sender has not discovered us yet
-SWITCH_TIMEOUT = 4  # [s]
+SWITCH_TIMEOUT = 4  # [s]: under ASK_AGAIN, so that a switch has ended before it is asked for again
 
 
 class Ros2Control:
+    """A client of one controller manager. Without `can_switch`, only the controllers' own
+    parameters are asked for.
+    """
+
     def __init__(self, node: Node, manager: str):
         self._node, self._manager = node, manager
         self._clients: dict[str, Any] = {}

@@ -17,7 +17,6 @@ from arm_learning.nodes.common.base import TICK, ScenarioNode
 from arm_learning.nodes.common.messages import doubles, to_stamp
 from arm_learning.progress import Progress
 from arm_learning.runtime.programs import DONE
-from arm_learning.storage import make_run_folder, write_settings
 
 TRIAL_TIME = 0.01  # [s] that a trial stands for, on /clock and for `speed`
 SAVE_PERIOD = 10.0  # [s]: at most this much learning is lost if the process is killed
@@ -26,15 +25,15 @@ SHOWN_TIME = 0.4  # [s]: a velocity is drawn as the way that it covers in this t
 
 
 class BallisticLearnerNode(ScenarioNode):
+    """Runs the trials of a `Practice` that are due at each tick."""
+
     SCENARIO = "ballistic"
 
     def __init__(self, name: str, settings: BallisticSettings):
         super().__init__(name, settings)
         self._settings, self._practice = settings, Practice(settings)
         self._trials = self._practice.trials()
-        self._folder = make_run_folder(settings.out, "ballistic")
-        if not (self._folder / "settings.yaml").exists():  # it was started on its own
-            write_settings(self._folder, settings)
+        self._folder = self.open_run_folder(settings)
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
         self._states = self.create_publisher(JointState, "joint_states", 1)
         self._clock_publisher = self.create_publisher(Clock, "/clock", 1)

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -16,6 +17,7 @@ from std_srvs.srv import Trigger
 from arm_learning.runtime.programs import BAD_INPUT
 from arm_learning.runtime.settings import RunSettings
 from arm_learning.settings import InputError, declarations, format_value
+from arm_learning.storage import make_run_folder, write_settings
 
 # Best effort hears any publisher; a reliable subscriber would never hear a best-effort one.
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -24,12 +26,15 @@ LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 STATUS_HISTORY = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 TICK = 0.05  # [s]; all times here are on the steady clock, which no simulation or NTP can move
-PATIENCE, REMINDER = 2.0, 5.0  # [s] of silence before saying so, and between repeats
-LONGEST_STOP = 5.0  # [s]
+PATIENCE = 2.0  # [s] on a topic before saying so; discovery alone may take a second
+REMINDER = 5.0  # [s] between repeats of a warning, so that it does not flood the log
+LONGEST_STOP = 5.0  # [s] after a signal, beyond which a node exits even if it has not settled
 
 
 class ScenarioNode(Node):
-    """Subclasses override `on_tick`, `on_stop`, `is_settled`, `diagnostics` and `close`."""
+    """The base of every node. Subclasses override `on_tick`, `on_stop`, `is_settled`, `diagnostics`
+    and `close`.
+    """
 
     SCENARIO: ClassVar[str] = "reach"  # whose settings it takes unless `scenario:=` says otherwise
 
@@ -47,7 +52,7 @@ class ScenarioNode(Node):
         self._diagnosed = 0.0
         self._status_publisher = self.create_publisher(DiagnosticArray, "status", LATCHED)
         self._diagnostics_publisher = self.create_publisher(DiagnosticArray, "/diagnostics", 1)
-        self._show_settings(settings)
+        self._declare_settings_as_parameters(settings)
         self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def on_tick(self) -> None:
@@ -65,9 +70,10 @@ class ScenarioNode(Node):
         return {}
 
     def close(self) -> None:
-        """The last words: runs however the node ends, while ROS is still up."""
+        """Runs however the node ends, while ROS is still up."""
 
     def finish(self, exit_code: int) -> None:
+        """End the node with this exit code, unless it has one already."""
         if not self.exit_code.done():
             self.exit_code.set_result(exit_code)
 
@@ -77,17 +83,27 @@ class ScenarioNode(Node):
             print(f"arm_learning: {error}", file=sys.stderr)
             self.finish(BAD_INPUT)
 
+    def open_run_folder(self, settings: RunSettings) -> Path:
+        """The run folder, which gets its `settings.yaml` now if this node was started alone."""
+        folder = make_run_folder(settings.out, self.SCENARIO)
+        if not (folder / "settings.yaml").exists():
+            write_settings(folder, settings)
+        return folder
+
     def expect(self, topic: str, reason: Callable[[], str] = str) -> None:
         """Say so whenever `heard(topic)` has not been called for a while, with any `reason()`."""
         self._heard[topic], self._reasons[topic] = time.monotonic(), reason
 
     def heard(self, topic: str) -> None:
+        """Note that a message has come on an expected topic."""
         self._heard[topic] = time.monotonic()
 
     def silence(self, topic: str) -> float:
+        """How long [s] an expected topic has not been heard."""
         return time.monotonic() - self._heard[topic]
 
     def warn_rarely(self, kind: str, text: str) -> None:
+        """Log a warning, unless one of this `kind` was logged within `REMINDER`."""
         if time.monotonic() - self._said.get(kind, -REMINDER) >= REMINDER:
             self._said[kind] = time.monotonic()
             self.get_logger().warning(text)
@@ -150,17 +166,19 @@ class ScenarioNode(Node):
     def _diagnose(self) -> None:
         phase, values = self._status
         for topic in self._awaited():
-            reason = self._reasons[topic]()
-            phase = f"waiting for {self.resolve_topic_name(topic)}" + (reason and f": {reason}")
+            phase = f"waiting for {self.resolve_topic_name(topic)}"
+            if reason := self._reasons[topic]():
+                phase += f": {reason}"
             self.warn_rarely(topic, phase)
         name = self.get_fully_qualified_name()
         self._diagnostics_publisher.publish(self._report(name, phase, values | self.diagnostics()))
 
-    def _show_settings(self, settings: RunSettings) -> None:
-        """As read-only ROS parameters, for `ros2 param`."""
+    def _declare_settings_as_parameters(self, settings: RunSettings) -> None:
+        """Each setting becomes a read-only ROS parameter, for `ros2 param`."""
         parameters: list[Any] = []
+        by_name = declarations(type(settings))
         for name, value in settings.to_values().items():
-            declared = declarations(type(settings))[name]
+            declared = by_name[name]
             descriptor = ParameterDescriptor(
                 description=declared.meaning,
                 additional_constraints=declared.valid,

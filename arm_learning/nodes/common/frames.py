@@ -1,4 +1,4 @@
-"""Bringing stamped data into the base frame, through tf2."""
+"""Poses in messages, and bringing stamped data into the base frame through tf2."""
 
 import collections
 import time
@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pinocchio as pin
-from geometry_msgs.msg import Point, Quaternion, Vector3
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
 from rclpy.time import Time
 from std_msgs.msg import Header
 
 from arm_learning.nodes.common.base import EVERY, STATUS_HISTORY, ScenarioNode
-from arm_learning.nodes.common.messages import from_point
+from arm_learning.nodes.common.messages import from_point, to_point
 from arm_learning.settings import InputError, one_line
 
 LONGEST_WAIT = 1.0  # [s] for a transform: tf often trails the data that needs it
-MOST_WAITING = 500
+MOST_WAITING = 500  # bounds the memory while a frame is unknown
 
 
 class _Waiting(NamedTuple):
@@ -27,10 +27,17 @@ class _Waiting(NamedTuple):
 
 
 def to_placement(position: Point | Vector3, orientation: Quaternion) -> pin.SE3:
+    """A message's pose in SE(3). Raises InputError unless its quaternion is about unit length."""
     parts = np.array([orientation.x, orientation.y, orientation.z, orientation.w])
     if not 0.9 < np.linalg.norm(parts) < 1.1:  # also NaN
         raise InputError(f"its orientation {parts.tolist()} is no unit quaternion")
     return pin.SE3(pin.Quaternion(parts).normalized().matrix(), from_point(position))
+
+
+def to_pose(position: np.ndarray, rotation: np.ndarray) -> Pose:
+    """`position` (3,) [m] and `rotation` (3, 3) as a message."""
+    x, y, z, w = pin.Quaternion(rotation).normalized().coeffs().tolist()
+    return Pose(position=to_point(position), orientation=Quaternion(x=x, y=y, z=z, w=w))
 
 
 class Frames:
@@ -56,9 +63,8 @@ class Frames:
         while self._waiting:
             first = self._waiting[0]
             try:
-                placement = self._look_up(
-                    first.header, time.monotonic() - first.since > LONGEST_WAIT
-                )
+                last_try = time.monotonic() - first.since > LONGEST_WAIT
+                placement = self._look_up(first.header, last_try)
                 if placement is None:
                     return
                 first.then(placement)

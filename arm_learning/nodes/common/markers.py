@@ -25,13 +25,13 @@ def points_marker(
     is_line = kind in (Marker.LINE_STRIP, Marker.LINE_LIST)
     marker.scale = Vector3(x=size) if is_line else Vector3(x=size, y=size, z=size)
     marker.points = [to_point(point) for point in points if np.abs(point).max() < 1e6]
-    if len(marker.points) < 1 + is_line:  # RViz reports an empty one as an error
+    if len(marker.points) < (2 if is_line else 1):  # RViz reports an empty one as an error
         marker.action = Marker.DELETE
     return marker
 
 
 def new_marker(name: str, frame: str, kind: int, colour: Colour) -> Marker:
-    """Its stamp stays zero, so RViz draws it whichever clock it follows."""
+    """A marker with no shape yet. Its stamp stays zero, so RViz draws it on any clock."""
     red, green, blue, alpha = colour
     marker = Marker(ns=name, type=kind, color=ColorRGBA(r=red, g=green, b=blue, a=alpha))
     marker.header.frame_id = frame

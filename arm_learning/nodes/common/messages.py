@@ -14,6 +14,7 @@ from arm_learning.settings import InputError
 
 
 def seconds(stamp: Time | Duration) -> float:
+    """A stamp or a duration as a number [s]."""
     return float(stamp.sec + 1e-9 * stamp.nanosec)
 
 
@@ -23,6 +24,7 @@ def stamp_or_now(header: Header) -> float:
 
 
 def to_stamp(value: float, kind: type = Time) -> Time | Duration:
+    """A number [s] as a `Time`, or as a `Duration` if that is the `kind`."""
     whole, nanoseconds = divmod(round(value * 1e9), 10**9)
     return kind(sec=whole, nanosec=nanoseconds)
 
@@ -33,15 +35,18 @@ def doubles(values: np.ndarray) -> array.array:
 
 
 def to_point(position: np.ndarray) -> Point:
+    """(3,) [m] as a message."""
     x, y, z = position.tolist()
     return Point(x=x, y=y, z=z)
 
 
 def from_point(point: Point) -> np.ndarray:
+    """A message as (3,) [m]."""
     return np.array([point.x, point.y, point.z])
 
 
 def point_message(time: float, frame: str, position: np.ndarray) -> PointStamped:
+    """`position` (3,) [m] in `frame`, stamped `time` [s]."""
     return PointStamped(
         header=Header(stamp=to_stamp(time), frame_id=frame), point=to_point(position)
     )
@@ -50,6 +55,7 @@ def point_message(time: float, frame: str, position: np.ndarray) -> PointStamped
 def trajectory_message(
     trajectory: Trajectory, joint_names: list[str], effort: np.ndarray | None = None
 ) -> JointTrajectory:
+    """One point for each knot, with feed-forward `effort` (knots, n_joints) [N m] if given."""
     message = JointTrajectory(joint_names=joint_names)
     message.header.stamp = to_stamp(trajectory.start)
     for index, offset in enumerate(trajectory.offsets.tolist()):

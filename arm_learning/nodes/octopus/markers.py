@@ -17,6 +17,7 @@ _BEHIND = -0.025  # [m] so that what the arm touches never hides it
 
 
 def draw_octopus(task: OctopusTask, state: TrialState, success_rate: float) -> MarkerArray:
+    """The arm, its target, the water and a caption."""
     arm, contact = state.observation[: task.arm_size], task.contact
     target = task.targets(state.observation[None])[0, :2]
     size = 2 * (FOOD_RADIUS if contact.sticky else contact.radius)
@@ -60,8 +61,6 @@ def _caption(trial: int, success_rate: float, length: float) -> Marker:
     text = f"trial:{trial}\nhits:{success_rate:.0%}"  # RViz draws a space a metre wide
     marker = Marker(ns="caption", type=Marker.TEXT_VIEW_FACING, text=text)
     marker.header.frame_id, marker.color = FRAME, ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
-    marker.pose.position, marker.scale.z = (
-        to_point(np.array([-1.15, 1.25, 0]) * length),
-        0.07 * length,
-    )
+    marker.pose.position = to_point(np.array([-1.15, 1.25, 0]) * length)
+    marker.scale.z = 0.07 * length
     return marker

@@ -14,16 +14,15 @@ from arm_learning.nodes.octopus.markers import draw_octopus
 from arm_learning.nodes.octopus.topics import FRAME, IN_TURN, STEP, OctopusNode
 from arm_learning.progress import Progress
 from arm_learning.runtime.programs import DONE, GOAL_MISSED
-from arm_learning.storage import make_run_folder, write_settings
 
 
 class OctopusMonitorNode(OctopusNode):
+    """Records each step, and ends the run after the last trial."""
+
     def __init__(self, name: str, settings: OctopusRunSettings):
         super().__init__(name, settings)
         self._record = OctopusRecord(settings)
-        self._folder = make_run_folder(settings.out, "octopus")
-        if not (self._folder / "settings.yaml").exists():  # it was started on its own
-            write_settings(self._folder, settings)
+        self._folder = self.open_run_folder(settings)
         self._trials = settings.trial_count(self._record.task_name)
         self._frame: Float64MultiArray | None = None
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
@@ -51,9 +50,8 @@ class OctopusMonitorNode(OctopusNode):
         self._progress.update(len(self._record.trials), self._detail())
         if self._frame is not None and self._markers.get_subscription_count():
             state = TrialState.from_row(task, self._frame.data)
-            self._markers.publish(
-                draw_octopus(task, state, (recent and recent.success_rate) or 0.0)
-            )
+            success_rate = (recent.success_rate or 0.0) if recent else 0.0
+            self._markers.publish(draw_octopus(task, state, success_rate))
 
     def _detail(self) -> str:
         recent, count = self._record.recent, len(self._record.trials)

@@ -10,6 +10,8 @@ from arm_learning.storage import make_run_folder
 
 
 class OctopusPlannerNode(OctopusNode):
+    """Learns or replays a policy, in turn with the simulator."""
+
     def __init__(self, name: str, settings: OctopusRunSettings):
         super().__init__(name, settings)
         self._planner = make_planner(settings)

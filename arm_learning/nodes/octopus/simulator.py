@@ -20,10 +20,12 @@ from arm_learning.nodes.octopus.topics import (
 from arm_learning.runtime.programs import FAILED
 from arm_learning.settings import InputError
 
-ABANDONED = 10.0  # [s]
+ABANDONED = 10.0  # [s] without an input, after which a planner that has left counts as gone
 
 
 class OctopusSimulatorNode(OctopusNode):
+    """Begins a trial for each target, and holds each input for one decision."""
+
     def __init__(self, name: str, settings: OctopusRunSettings):
         super().__init__(name, settings)
         self._world = World(make_octopus_task(settings)[1], settings.seed)

@@ -11,6 +11,8 @@ from arm_learning.nodes.octopus.topics import IN_TURN, STEP, TARGET, OctopusNode
 
 
 class OctopusTargetNode(OctopusNode):
+    """Publishes a target whenever a trial is over; a clicked point becomes the next one."""
+
     def __init__(self, name: str, settings: OctopusRunSettings):
         super().__init__(name, settings)
         task_name, self._task = make_octopus_task(settings)

@@ -17,8 +17,11 @@ IN_TURN = QoSProfile(depth=1000, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class OctopusNode(ScenarioNode):
+    """A node that takes the settings of `octopus`."""
+
     SCENARIO = "octopus"
 
 
 def row_message(values: np.ndarray) -> Float64MultiArray:
+    """A flat array as a message."""
     return Float64MultiArray(data=doubles(values))

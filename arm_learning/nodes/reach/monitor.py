@@ -1,32 +1,37 @@
 """The monitor of a reach."""
 
-import json
 import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped
+from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped, Vector3
 from std_msgs.msg import Float64MultiArray
 from visualization_msgs.msg import Marker
 
 from arm_learning.arm.state import ArmState
-from arm_learning.estimation.target import Orientation
 from arm_learning.experiments.reach.record import ReachRecord
 from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.nodes.arm.monitor import ArmMonitor
 from arm_learning.nodes.arm.obstacles import obstacle_markers
-from arm_learning.nodes.arm.poses import UNKNOWN_VARIANCE, ellipsoid_marker
 from arm_learning.nodes.common import markers
 from arm_learning.nodes.common.base import EVERY, NEWEST
-from arm_learning.nodes.common.frames import Frames, to_placement
+from arm_learning.nodes.common.frames import Frames, to_pose
 from arm_learning.nodes.common.messages import from_point
-from arm_learning.nodes.reach.observations import subscribe_observations
+from arm_learning.nodes.reach.topics import (
+    ESTIMATE,
+    PROBABILITIES,
+    TRUE_TARGET,
+    estimate_from_message,
+    subscribe_observations,
+    trial_from_values,
+)
 from arm_learning.runtime.programs import DONE, GOAL_MISSED
-from arm_learning.simulation.sensor import FinishedTrial
 
 
 class MonitorNode(ArmMonitor):
+    """Scores each target, and ends the run once the simulated sensor has shown them all."""
+
     def __init__(self, name: str, settings: ReachSettings):
         super().__init__(name, settings, settings.targets if settings.sensor_is_simulated else 0)
         self._settings = settings
@@ -36,9 +41,9 @@ class MonitorNode(ArmMonitor):
         subscribe_observations(self, self._frames, self._observe)
         self._obstacles = obstacle_markers(settings, self.frame)
         for kind, topic, callback, qos in (
-            (PointStamped, "target/true", self._on_true, NEWEST),
-            (PoseWithCovarianceStamped, "target/estimate", self._on_estimate, EVERY),
-            (Float64MultiArray, "automata/probabilities", self._on_probabilities, EVERY),
+            (PointStamped, TRUE_TARGET, self._on_true, NEWEST),
+            (PoseWithCovarianceStamped, ESTIMATE, self._on_estimate, EVERY),
+            (Float64MultiArray, PROBABILITIES, self._on_probabilities, EVERY),
         ):
             self.create_subscription(kind, topic, callback, qos)
 
@@ -54,12 +59,7 @@ class MonitorNode(ArmMonitor):
         self._record.true = from_point(message.point)
 
     def _on_estimate(self, message: PoseWithCovarianceStamped) -> None:
-        pose, covariance = message.pose.pose, message.pose.covariance.reshape(6, 6)
-        orientation = None
-        if covariance[3, 3] < UNKNOWN_VARIANCE:
-            rotation = to_placement(pose.position, pose.orientation).rotation.copy()
-            orientation = Orientation(rotation, covariance[3:, 3:])
-        self._record.add_estimate(from_point(pose.position), covariance[:3, :3], orientation)
+        self._record.add_estimate(*estimate_from_message(message))
 
     def _on_probabilities(self, message: Float64MultiArray) -> None:
         self._record.add_probabilities(np.reshape(message.data, (-1, self.arm.n_joints, 3)))
@@ -71,7 +71,7 @@ class MonitorNode(ArmMonitor):
             self._phase = phase
         if role == "target_sensor" and int(values["trial"]) > self._trial:
             self._trial = int(values["trial"])
-            self._record.add_trial(_finished_trial(values))
+            self._record.add_trial(trial_from_values(values))
             if phase == "done":
                 reached = sum(result.reached for result in self._record.results)
                 self.finish(DONE if reached == self._trial else GOAL_MISSED)
@@ -101,7 +101,7 @@ class MonitorNode(ArmMonitor):
         return [
             *self._obstacles,
             *(markers.points_marker(name, frame, *shape) for name, *shape in lists),
-            ellipsoid_marker("estimate", frame, record.estimate, record.covariance, markers.RED),
+            _ellipsoid_marker("estimate", frame, record.estimate, record.covariance, markers.RED),
         ]
 
     def write_run(self) -> Path:
@@ -113,10 +113,16 @@ class MonitorNode(ArmMonitor):
         return write_run(self.folder, self._record, self._settings)
 
 
-def _finished_trial(values: dict[str, str]) -> FinishedTrial:
-    true = np.array(json.loads(values["true_m"]))
-    trial = FinishedTrial(float(values["end_s"]), true, float(values["floor_m"]))
-    if "rotation" not in values:
-        return trial
-    rotation = np.reshape(json.loads(values["rotation"]), (3, 3))
-    return trial._replace(rotation=rotation, angle_noise_floor=float(values["floor_rad"]))
+def _ellipsoid_marker(
+    name: str, frame: str, centre: np.ndarray, covariance: np.ndarray, colour: markers.Colour
+) -> Marker:
+    """Three standard deviations of a Gaussian, and never too small to draw."""
+    marker = markers.new_marker(name, frame, Marker.SPHERE, colour)
+    if not (np.isfinite(centre).all() and np.isfinite(covariance).all()):
+        marker.action = Marker.DELETE
+        return marker
+    variances, axes = np.linalg.eigh(covariance)
+    marker.pose = to_pose(centre, axes * np.linalg.det(axes))
+    x, y, z = (2 * 3 * np.sqrt(np.maximum(variances, 1e-7))).tolist()
+    marker.scale = Vector3(x=x, y=y, z=z)
+    return marker

@@ -5,7 +5,7 @@ import dataclasses
 
 import numpy as np
 from geometry_msgs.msg import PoseWithCovarianceStamped
-from std_msgs.msg import Float64MultiArray, MultiArrayDimension
+from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from arm_learning.arm.state import ArmState
@@ -14,23 +14,31 @@ from arm_learning.experiments.reach.scenario import make_planner, take_probabili
 from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.nodes.arm.arm_node import STATES, ArmNode
 from arm_learning.nodes.arm.obstacles import ObstacleTopic
-from arm_learning.nodes.arm.poses import estimate_message
 from arm_learning.nodes.common.frames import Frames
-from arm_learning.nodes.common.messages import doubles, trajectory_message
-from arm_learning.nodes.reach.observations import OBSERVED, subscribe_observations
+from arm_learning.nodes.common.messages import trajectory_message
+from arm_learning.nodes.reach.topics import (
+    ESTIMATE,
+    OBSERVED,
+    PROBABILITIES,
+    estimate_message,
+    probabilities_message,
+    subscribe_observations,
+)
 from arm_learning.runtime.status import ControllerStatus
 from arm_learning.storage import make_run_folder
 
 
 class PlannerNode(ArmNode):
+    """Feeds a `Planner` with observations, obstacles and states, and publishes its plans."""
+
     def __init__(self, name: str, settings: ReachSettings):
         super().__init__(name, settings)
         self._settings = settings
         self.set_status("preparing")
         self._ready = False
         self._reference = self.create_publisher(JointTrajectory, "reference", 1)
-        self._estimate = self.create_publisher(PoseWithCovarianceStamped, "target/estimate", 10)
-        self._probabilities = self.create_publisher(Float64MultiArray, "automata/probabilities", 10)
+        self._estimate = self.create_publisher(PoseWithCovarianceStamped, ESTIMATE, 10)
+        self._probabilities = self.create_publisher(Float64MultiArray, PROBABILITIES, 10)
 
     def _prepare(self) -> None:
         """On the first tick, since signals reach a node only once it is built. The controller
@@ -100,10 +108,4 @@ class PlannerNode(ArmNode):
         self._frames.catch_up()
         sweeps = take_probabilities(self._planner)
         if len(sweeps):
-            message = Float64MultiArray(data=doubles(sweeps.ravel()))
-            for axis, label in enumerate(("sweep", "joint", "action")):
-                size, stride = sweeps.shape[axis], sweeps[(0,) * axis].size
-                message.layout.dim.append(
-                    MultiArrayDimension(label=label, size=size, stride=stride)
-                )
-            self._probabilities.publish(message)
+            self._probabilities.publish(probabilities_message(sweeps))

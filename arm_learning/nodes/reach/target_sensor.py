@@ -11,29 +11,36 @@ from arm_learning.control.authority import Mode
 from arm_learning.experiments.reach.scenario import make_sensor
 from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.nodes.arm.arm_node import ArmNode
-from arm_learning.nodes.arm.poses import to_pose
-from arm_learning.nodes.common.frames import Frames
+from arm_learning.nodes.common.frames import Frames, to_pose
 from arm_learning.nodes.common.messages import from_point, point_message
-from arm_learning.nodes.reach.observations import OBSERVED, OBSERVED_POSE
+from arm_learning.nodes.reach.topics import (
+    OBSERVED,
+    OBSERVED_POSE,
+    TRUE_TARGET,
+    trial_values,
+)
 from arm_learning.settings import InputError
 
 LONGEST_WAIT = 10.0  # [s] for a planner and monitor of ours, before serving whoever is there
 
 
 class TargetSensorNode(ArmNode):
+    """Publishes a `TargetSensor`'s frames, once the planner and the monitor are listening."""
+
     def __init__(self, name: str, settings: ReachSettings):
         super().__init__(name, settings)
         self._sensor = make_sensor(self.arm, settings)
         self._frames = Frames(self, self.frame)
-        kind, topic = (
-            (PoseStamped, OBSERVED_POSE) if settings.orientation else (PointStamped, OBSERVED)
-        )
-        self._observed = self.create_publisher(kind, topic, 200)
-        self._true = self.create_publisher(PointStamped, "target/true", 10)
+        if settings.orientation:
+            self._observed = self.create_publisher(PoseStamped, OBSERVED_POSE, 200)
+        else:
+            self._observed = self.create_publisher(PointStamped, OBSERVED, 200)
+        self._true = self.create_publisher(PointStamped, TRUE_TARGET, 10)
         self.create_subscription(PointStamped, "clicked_point", self._on_click, 1)
         self._created, self._showing = time.monotonic(), False
         self._ready = {"planner": False, "monitor": False}
-        self._planner_is_there, self._arm_is_held = False, settings.uses_ros2_control
+        self._planner_is_there = False
+        self._arm_is_held = settings.uses_ros2_control  # no trial runs while the arm cannot move
         self.subscribe_status(self._on_status)
 
     def _on_status(self, role: str, phase: str, _: dict[str, str]) -> None:
@@ -83,14 +90,7 @@ class TargetSensorNode(ArmNode):
             self._publish_trial()
 
     def _publish_trial(self) -> None:
-        sensor, last = self._sensor, self._sensor.finished
-        result = {}
-        if last is not None:
-            result = {"end_s": last.time, "true_m": last.true.tolist(), "floor_m": last.noise_floor}
-            if last.rotation is not None:
-                result |= {
-                    "rotation": last.rotation.ravel().tolist(),
-                    "floor_rad": last.angle_noise_floor,
-                }
+        sensor = self._sensor
+        result = {} if sensor.finished is None else trial_values(sensor.finished)
         phase = "done" if sensor.done else "observing"
         self.set_status(phase, trial=sensor.trial, done=sensor.done, **result)

@@ -15,10 +15,12 @@ from arm_learning.nodes.arm.obstacles import obstacle_markers
 from arm_learning.nodes.common import markers
 from arm_learning.runtime.programs import DONE
 
-PATH_POINTS = 200
+PATH_POINTS = 200  # of a path in RViz; each costs a forward kinematics at every tick
 
 
 class TrackMonitorNode(ArmMonitor):
+    """Records each repetition, and ends the run after the last."""
+
     SCENARIO = "track"
 
     def __init__(self, name: str, settings: TrackSettings):
@@ -44,26 +46,25 @@ class TrackMonitorNode(ArmMonitor):
         errors, learning = self._record.errors, self.learning
         for error in errors[self._announced :]:
             self._announced += 1
-            gain = f", {errors[0] / error:.1f} times less than the first" if error else ""
-            self.progress.say(
-                f"repetition {self._announced}: RMS error {1000 * error:.2f} mrad"
-                + (gain if self._announced > 1 else "")
-            )
+            line = f"repetition {self._announced}: RMS error {1000 * error:.2f} mrad"
+            if error and self._announced > 1:
+                line += f", {errors[0] / error:.1f} times less than the first"
+            self.progress.say(line)
         detail = f"paused: {learning.paused}" if learning.paused else learning.identified()
         self.progress.update(len(errors), detail or f"feedforward {learning.learning}")
 
     def draw(self) -> list[Marker]:
         move, recent = self._record.move, self._record.recent
         if self._desired is None or self._desired[0] is not move:
-            poses = move.sample(np.linspace(0.0, move.offsets[-1], PATH_POINTS))[:, 0]
-            self._desired = move, self._path("desired path", list(poses), markers.GREEN)
+            path = move.sample(np.linspace(0.0, move.offsets[-1], PATH_POINTS))[:, 0]
+            self._desired = move, self._path("desired path", list(path), markers.GREEN)
         count = round(move.offsets[-1] / STATE_PERIOD)
         latest = itertools.islice(reversed(recent), 0, count, 1 + count // PATH_POINTS)
-        actual = self._path("actual path", [pose for _, pose, _ in latest], markers.ORANGE)
+        actual = self._path("actual path", [q for _, q, _ in latest], markers.ORANGE)
         return [*self._obstacles, self._desired[1], actual]
 
-    def _path(self, name: str, poses: list[np.ndarray], colour: markers.Colour) -> Marker:
-        tips = map(self.arm.tip_position, poses)
+    def _path(self, name: str, path: list[np.ndarray], colour: markers.Colour) -> Marker:
+        tips = map(self.arm.tip_position, path)
         return markers.points_marker(name, self.frame, Marker.LINE_STRIP, tips, 0.003, colour)
 
     def write_run(self) -> Path:
