@@ -1,8 +1,9 @@
 import pytest
 
 from arm_learning.cli.main import main
-from arm_learning.experiments.reach.settings import ReachSettings
+from arm_learning.experiments.reach.settings import SEARCHES, ReachSettings
 from arm_learning.settings import InputError, parse_assignments, read_values
+from arm_learning.simulation.settings import ENGINES, SensorSettings
 from arm_learning.storage import write_settings
 
 
@@ -82,3 +83,13 @@ def test_a_run_never_writes_over_what_another_learned(scenario, tmp_path, capfd)
     (tmp_path / "model.npz").write_bytes(b"precious")
     assert main(["run", scenario, f"out:={tmp_path}"]) == 2
     assert "model" in capfd.readouterr().err and len(list(tmp_path.iterdir())) == 1
+
+
+def test_a_group_holds_its_own_values_alone():
+    group = ReachSettings(noise=0.1, scheme="l_rp").group(SensorSettings)
+    assert group == SensorSettings(noise=0.1) and not hasattr(group, "scheme")
+
+
+@pytest.mark.parametrize("registry", [SEARCHES, ENGINES])
+def test_every_registered_part_can_be_loaded(registry):
+    assert all(callable(registry.load(name)) for name in registry)
