@@ -93,6 +93,11 @@ class InertiaTuner:
             self._read_observer(step.state, inertia, elapsed)
         return held
 
+    def forget_guesses(self) -> None:
+        """What has lately held or jolted the joints was no gear and no load."""
+        self._guess, self._catcher.factor = 0 * self._guess, np.ones(len(self._guess))
+        self._feedback.more_inertia = np.minimum(self._feedback.more_inertia, self.observed)
+
     def _read_observer(self, state: ArmState, inertia: np.ndarray, elapsed: float) -> None:
         contact, catcher = self._contact, self._catcher
         described = self._arm.mass_matrix(state.position).diagonal()
@@ -108,7 +113,9 @@ class InertiaTuner:
         allowed = self._feedback.more_inertia + (STIFFENING - 1) * inertia
         more = least_rotors + PAYLOAD_SHARE * payload
         self.observed = np.minimum(_beyond_negligible(more, described), allowed)
-        self._ceiling = np.minimum(self._ceiling * np.exp(elapsed / RECOVERY_TIME), 1e9)
+        self._ceiling = np.clip(
+            self._ceiling * np.exp(elapsed / RECOVERY_TIME), least_rotors / 2, 1e9
+        )
         self._apply(described)
 
     def _apply(self, described: np.ndarray) -> None:
