@@ -20,7 +20,7 @@ from arm_learning.runtime.scenario import Layout
 from arm_learning.runtime.settings import DriverSettings, RunSettings
 from arm_learning.settings import InputError
 from arm_learning.simulation.gazebo import require_gazebo
-from arm_learning.simulation.plant import Plant, start_pose, true_arm
+from arm_learning.simulation.plant import Plant, start_configuration, true_arm
 from arm_learning.simulation.servos import EffortServo, PositionServo
 from arm_learning.simulation.settings import PlantSettings
 from arm_learning.storage import require_no_other_model
@@ -32,6 +32,7 @@ def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
 
 
 def make_arm(settings: ArmRunSettings) -> Arm:
+    """The arm as the controller and the planner know it, with the run's speed limits and names."""
     arm = load_arm(with_plant_filled_in(settings).group(ArmSettings), settings.speed_share)
     if settings.joint_prefix:
         for joint in arm.chain.joints:
@@ -41,6 +42,7 @@ def make_arm(settings: ArmRunSettings) -> Arm:
 
 
 def make_scene(arm: Arm, settings: SceneSettings) -> Scene | None:
+    """What the arm must keep clear of; None without `avoid_collisions`."""
     if not settings.avoid_collisions:
         return None
     if len(settings.obstacles) > MOST_OBSTACLES:
@@ -66,14 +68,16 @@ def make_learned_model(arm: Arm, settings: ArmRunSettings) -> LearnedModel:
 
 
 def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller:
+    """The controller of `make_learned_model` alone."""
     return make_learned_model(arm, settings).controller
 
 
 def make_plant(arm: Arm, settings: ArmRunSettings) -> Plant:
-    """Its `step` takes the `command` of the controller that the same settings give."""
+    """The simulated arm. Its `step` takes the `command` of the same settings' controller."""
     if not settings.in_lock_step:
         raise InputError(f"backend {settings.backend} has no simulated plant")
-    settings, rng = with_plant_filled_in(settings), random_stream(settings, "plant")
+    settings = with_plant_filled_in(settings)
+    rng = random_stream(settings, "plant")
     plant = settings.group(PlantSettings)
     if settings.output_name == "trajectory":
         return PositionServo(arm, plant, rng, settings.backend)
@@ -96,7 +100,7 @@ def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
         stack = GazeboStack(arm, driver, plant, controller, settings.speed)
         return Layout(["controller", *nodes], arm.chain.base, "", settings.gazebo_gui, stack=stack)
     true_arm(arm, plant)
-    start_pose(arm, plant)
+    start_configuration(arm, plant)
     if settings.backend == "gazebo":
         require_gazebo(arm)
     description = to_xml(displayable(arm))

@@ -12,10 +12,12 @@ from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.runtime.model_keeper import ModelKeeper
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.settings import InputError
-from arm_learning.simulation.sensor import Frame
+from arm_learning.simulation.sensor import CameraFrame
 
 
 class ReachLoop:
+    """The sensor, the planner, the controller, the plant and the monitor's record, taking turns."""
+
     def __init__(self, settings: ReachSettings):
         self.arm = make_arm(settings)
         self.sensor = make_sensor(self.arm, settings)
@@ -52,7 +54,7 @@ class ReachLoop:
         self.record.learning = LearningStatus.of(self.model.name, self.controller.learning)
         return self.record
 
-    def _show(self, frame: Frame) -> None:
+    def _show(self, frame: CameraFrame) -> None:
         self.record.true = frame.true
         if frame.observed is not None:
             estimate = self.planner.observe(frame.time, frame.observed, frame.rotation)
@@ -64,6 +66,7 @@ class ReachLoop:
 
 
 def simulate_reach(settings: ReachSettings) -> ReachRecord:
+    """Reach every target, and return the record. Raises `Stopped` if the controller stops."""
     loop = ReachLoop(settings)
     with contextlib.closing(loop.plant):
         return loop.run()

@@ -14,30 +14,47 @@ from arm_learning.experiments.trace import Trace
 from arm_learning.runtime.status import LearningStatus
 from arm_learning.simulation.sensor import FinishedTrial
 
-SUCCESS_FLOORS = 3.0
+SUCCESS_NOISE_FLOORS = 3.0  # the best estimate itself is hardly ever further off than this
 SUCCESS_DISTANCE = 1e-3  # [m] is near enough even if the sensor has no noise
-SUCCESS_ANGLE = 5e-3  # [rad]
-SWEEPS_SHOWN = 300
-TIP_PERIOD, TIPS_KEPT = 0.02, 500  # [s]
+SUCCESS_ANGLE = 5e-3  # [rad], likewise
+SWEEPS_SHOWN = 300  # more would blur the report's plot of probabilities
+OBSERVATIONS_SHOWN = 90  # in RViz: 3 s of a usual camera
+TIP_PERIOD = 0.02  # [s] between samples of the tool, each of which costs a forward kinematics
+TIPS_KEPT = 500  # 10 s, within which the end of a trial has been heard
 
 
-class Result(NamedTuple):
+class TargetResult(NamedTuple):
+    """How near the tool came to one target."""
+
     time: float  # [s] since the first state
     target: list[float]  # [m]
     error: float  # [m]
-    floor: float  # [m]
+    noise_floor: float  # [m]
     angle: float | None = None  # [rad], if the target is a full pose
-    angle_floor: float = 0.0  # [rad]
+    angle_noise_floor: float = 0.0  # [rad]
 
     @property
     def reached(self) -> bool:
-        turned = (self.angle or 0.0) <= max(SUCCESS_FLOORS * self.angle_floor, SUCCESS_ANGLE)
-        return turned and self.error <= max(SUCCESS_FLOORS * self.floor, SUCCESS_DISTANCE)
+        """Whether position and angle are as near as the sensor's noise allows."""
+        largest_error = max(SUCCESS_NOISE_FLOORS * self.noise_floor, SUCCESS_DISTANCE)
+        largest_angle = max(SUCCESS_NOISE_FLOORS * self.angle_noise_floor, SUCCESS_ANGLE)
+        return self.error <= largest_error and (self.angle or 0.0) <= largest_angle
+
+    def in_words(self) -> str:
+        """Such as "reached, error 1.5 mm, noise floor 3.3 mm"."""
+        text = "reached" if self.reached else "MISSED"
+        text += f", error {1000 * self.error:.1f} mm, noise floor {1000 * self.noise_floor:.1f} mm"
+        if self.angle is not None:
+            text += f"; {1000 * self.angle:.1f} mrad"
+            text += f", noise floor {1000 * self.angle_noise_floor:.1f} mrad"
+        return text
 
 
 class ReachRecord:
-    """With a simulated sensor, that says when a trial ends and what the truth was. Otherwise
-    errors are measured to the estimate, and a trial ends when that jumps.
+    """The trace of a reach, and the result for each target.
+
+    A simulated sensor says when a trial ends and what the truth was. Otherwise errors are measured
+    to the estimate, and a trial ends when that jumps.
     """
 
     def __init__(self, arm: Arm, sensor_is_simulated: bool):
@@ -49,12 +66,14 @@ class ReachRecord:
                 *(f"{kind}_{name}" for kind in ("position", "torque") for name in arm.joint_names),
             ]
         )
-        self.results: list[Result] = []
+        self.results: list[TargetResult] = []
         self.state: ArmState | None = None
         self.torque = np.full(arm.n_joints, np.nan)
         self.true = np.full(3, np.nan)
         self.estimate, self.covariance = np.full(3, np.nan), np.full((3, 3), np.nan)
-        self.observations: collections.deque[np.ndarray] = collections.deque(maxlen=90)
+        self.observations: collections.deque[np.ndarray] = collections.deque(
+            maxlen=OBSERVATIONS_SHOWN
+        )
         self.tips: collections.deque[tuple[float, np.ndarray]] = collections.deque(maxlen=TIPS_KEPT)
         self.probabilities = np.zeros((0, arm.n_joints, 3))  # of the first sweeps
         self.learning = LearningStatus()
@@ -64,6 +83,7 @@ class ReachRecord:
 
     @property
     def standard_error(self) -> float:
+        """Of the estimate [m]; NaN before the first."""
         return math.sqrt(self.covariance.trace())
 
     @property
@@ -73,6 +93,7 @@ class ReachRecord:
         return math.dist(self.tips[-1][1], target) if self.tips else math.nan
 
     def add_state(self, state: ArmState) -> None:
+        """Take a joint state, and sample the tool and the trace if they are due."""
         if self.state is None:
             self._start = state.time
         self.state = state
@@ -90,25 +111,34 @@ class ReachRecord:
     def add_estimate(
         self, position: np.ndarray, covariance: np.ndarray, orientation: Orientation | None = None
     ) -> None:
+        """Take the planner's estimate: `position` (3,) [m] with `covariance` (3, 3) [m^2]."""
         uncertainty = self.standard_error + math.sqrt(covariance.trace())
-        if math.dist(position, self.estimate) > 4 * uncertainty + 0.01:
+        has_jumped = math.dist(position, self.estimate) > 4 * uncertainty + 0.01
+        if has_jumped:
             self.close_open_trial()
         self.estimate, self.covariance, self._orientation = position, covariance, orientation
 
     def add_probabilities(self, sweeps: np.ndarray) -> None:
+        """Take the automata's probabilities, (sweeps, joints, actions)."""
         if len(sweeps) and len(self.probabilities) < SWEEPS_SHOWN:
             self.probabilities = np.concatenate([self.probabilities, sweeps])[:SWEEPS_SHOWN]
 
     def add_trial(self, trial: FinishedTrial) -> None:
+        """Score a target of the simulated sensor, by where the tool was when its trial ended."""
         if self.tips:
             time = trial.time - self._start
             then = int(np.argmin([abs(sampled - time) for sampled, _ in self.tips]))
-            error, angle = (
-                math.dist(self.tips[then][1], trial.true),
-                self._angle(then, trial.rotation),
-            )
+            error = math.dist(self.tips[then][1], trial.true)
+            angle = self._angle(then, trial.rotation)
             self.results.append(
-                Result(time, trial.true.tolist(), error, trial.floor, angle, trial.angle_floor)
+                TargetResult(
+                    time,
+                    trial.true.tolist(),
+                    error,
+                    trial.noise_floor,
+                    angle,
+                    trial.angle_noise_floor,
+                )
             )
 
     def _angle(self, sample: int, rotation: np.ndarray | None) -> float | None:
@@ -120,23 +150,24 @@ class ReachRecord:
         """Score the present target of an external sensor."""
         if not self.sensor_is_simulated and math.isfinite(self.error):
             target = self.estimate.tolist()
-            result = Result(self.tips[-1][0], target, self.error, self.standard_error)
+            result = TargetResult(self.tips[-1][0], target, self.error, self.standard_error)
             if (seen := self._orientation) is not None:
                 result = result._replace(
-                    angle=self._angle(-1, seen.rotation), angle_floor=seen.standard_error
+                    angle=self._angle(-1, seen.rotation), angle_noise_floor=seen.standard_error
                 )
             self.results.append(result)
 
     def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
         angles = {
             "error_rad": [result.angle for result in self.results],
-            "floor_rad": [result.angle_floor for result in self.results],
+            "floor_rad": [result.angle_noise_floor for result in self.results],
         }
         return {
             "scenario": "reach",
             "robot": self.arm.name,
             "error_m": [result.error for result in self.results],
-            "floor_m": [result.floor for result in self.results],
+            "floor_m": [result.noise_floor for result in self.results],
             **(angles if any(result.angle is not None for result in self.results) else {}),
             "reached": [result.reached for result in self.results],
             "target_m": [result.target for result in self.results],

@@ -8,12 +8,12 @@ from typing import Any
 from arm_learning.runtime.settings import DESCRIPTION_TOPIC, RunSettings
 from arm_learning.settings import InputError
 
-LONGEST_WAIT = 10.0  # [s]
+LONGEST_WAIT = 10.0  # [s] for the description; a driver started with us may still be loading
 Spin = Callable[[Callable[[], bool], float], None]  # until a condition holds, or for so long [s]
 
 
 @contextlib.contextmanager
-def visitor(name: str, settings: RunSettings) -> Iterator[tuple[Any, Spin]]:
+def temporary_node(name: str, settings: RunSettings) -> Iterator[tuple[Any, Spin]]:
     """A short-lived node with a ROS context of its own, and the function that spins it."""
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
@@ -39,12 +39,13 @@ def visitor(name: str, settings: RunSettings) -> Iterator[tuple[Any, Spin]]:
 
 
 def fetch_description(settings: RunSettings) -> str:
+    """The URDF that is latched in the run's namespace. Raises InputError if none comes."""
     from std_msgs.msg import String
 
     from arm_learning.nodes.common.base import LATCHED
 
     messages: list[String] = []
-    with visitor("description_reader", settings) as (node, spin):
+    with temporary_node("description_reader", settings) as (node, spin):
         topic = node.create_subscription(String, DESCRIPTION_TOPIC, messages.append, LATCHED)
         spin(lambda: bool(messages), LONGEST_WAIT)
         if not messages:
