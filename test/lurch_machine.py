@@ -119,8 +119,8 @@ class NeverLurch(RuleBasedStateMachine):
     @rule(joint=st.integers(0, 5), seconds=moments)
     def send_shaking_reference(self, joint, seconds):
         with contextlib.suppress(InputError):
-            self.rig.send_shaking(joint, effort=1.25, duration=3.0)
-        self.rig.run(seconds)
+            self.rig.send_shaking(joint, effort=1.25, duration=8.0)
+        self.rig.run(1.0 + seconds)
 
     @rule()
     def stop(self):
@@ -163,8 +163,11 @@ class NeverLurch(RuleBasedStateMachine):
 
     @rule(kind=st.sampled_from(list(BAD_STATES)), seconds=st.sampled_from([0.004, 0.04, 0.2]))
     def spoil_states(self, kind, seconds):
-        self.rig.spoil_states(kind, seconds)
-        self.rig.run(0.2)
+        rig, before = self.rig, self.rig.position
+        is_idle = rig.output == "trajectory" and rig.is_idle
+        rig.spoil_states(kind, seconds)
+        rig.run(0.3)
+        assert not is_idle or np.abs(rig.position - before).max() < STEP, "bad states move the arm"
 
     @precondition(lambda self: self.rig.playback is not None and self.rig.is_active)
     @rule(way=ways, share=st.sampled_from([1.0, 0.08]), seconds=moments)

@@ -66,6 +66,10 @@ class MujocoWorld:
     def remove_slab(self):
         self._data.mocap_pos[0] = AWAY
 
+    def push_tool(self, force):
+        """From now on, with this force [N] in the base frame."""
+        self._data.xfrc_applied[self._model.body("payload").id, :3] = force
+
     def contact_force(self):
         """The sum of the contact forces' magnitudes [N]."""
         wrench, total = np.zeros(6), 0.0

@@ -11,6 +11,7 @@ import dataclasses
 
 import numpy as np
 from mujoco_world import MujocoWorld
+from scipy.interpolate import CubicSpline
 
 from arm_learning.arm.command import Command
 from arm_learning.arm.state import StateReader
@@ -78,6 +79,18 @@ class RudeArm:
     @property
     def speed(self):
         return np.abs(self.plant.state.velocity).max()
+
+    @property
+    def is_idle(self):
+        """Whether a servo rests, and nobody has asked for more."""
+        is_asked = (
+            self.target is not None or self.planner.is_moving or self.controller.reference.moving
+        )
+        return (
+            not is_asked
+            and self.speed < 1e-3
+            and self.playback.command.motion.end < self.plant.state.time
+        )
 
     @property
     def servo_has_our_command(self):
@@ -152,13 +165,15 @@ class RudeArm:
 
     def send_shaking(self, joint, effort, duration):
         """A user's own reference, which swings one joint at `effort` times its acceleration limit."""
-        offsets, frequency = np.linspace(0, duration, round(50 * duration) + 1), 2 * np.pi
-        size = effort * self.arm.max_acceleration[joint] / frequency**2
+        offsets = np.linspace(0, duration, round(50 * duration) + 1)
+        envelope = np.sin(np.pi / 2 * np.minimum(np.minimum(offsets, duration - offsets), 1)) ** 2
+        shape = CubicSpline(offsets, envelope * np.cos(2 * np.pi * offsets), bc_type="clamped")
+        swing = np.transpose([shape(offsets, order) for order in range(3)])
+        swing[[0, -1]] = 0.0
         knots = np.array([at_rest(self.controller.reference.trajectory.goal)] * len(offsets))
-        phase = frequency * offsets
-        shape = [1 - np.cos(phase), frequency * np.sin(phase), frequency**2 * np.cos(phase)]
-        knots[:, :, joint] += size * np.transpose(shape)
-        knots[[0, -1], 2] = 0.0
+        knots[:, :, joint] += (
+            swing * effort * self.arm.max_acceleration[joint] / np.abs(swing[:, 2]).max()
+        )
         self.controller.follow(Trajectory(self.controller.reference.stamp, offsets, knots))
 
     def send_reference(self, way, duration):

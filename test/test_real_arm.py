@@ -139,7 +139,10 @@ def test_the_services_steer_a_position_only_arm_and_a_blocked_one_is_stopped(tmp
         assert arm.call("stop").success and "service stop" in arm.reach_phase("stopped")
         assert arm.call("resume").success and arm.reach_phase("active") == ""
         assert arm.call("save").message == "nothing has been learned"
-        assert arm.call("forget").success and not arm.commands
+        assert arm.call("forget").success
+        arm.spin_until(lambda: arm.commands)  # a hold, and nothing else
+        assert all(np.allclose(p.positions, POSE) for each in arm.commands for p in each.points)
+        arm.commands.clear()
 
         goal = JointTrajectoryPoint(
             positions=(POSE + 0.6).tolist(), time_from_start=Duration(sec=2)

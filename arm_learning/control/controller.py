@@ -20,6 +20,7 @@ from arm_learning.control.learning.feedforward import FeedForward, Servo
 from arm_learning.control.learning.samples import Sample, Sampler, Step
 from arm_learning.control.learning.supervisor import Supervisor
 from arm_learning.control.model_torque import ModelTorque
+from arm_learning.control.mounting import mounting_problem
 from arm_learning.control.reference import Reference
 from arm_learning.control.settings import ControllerSettings, LearningSettings
 from arm_learning.settings import InputError
@@ -65,6 +66,7 @@ class Controller(abc.ABC):
             arm.require_dynamics()
             compensates = self._model.arm_compensates_gravity
             self.contact = ContactDetector(arm, compensates, settings.max_force)
+        self._checks_mounting = not self._model.arm_compensates_gravity
         self._following = FollowingGuard(arm, settings.max_following_error)
         self._bias, self._sampler, self._stillness = Bias(arm.n_joints), Sampler(), Stillness()
         self.state: ArmState | None = None  # the last that was data
@@ -235,6 +237,10 @@ class Controller(abc.ABC):
                 self._give_way(f"contact: {math.hypot(*contact.force):.0f} N, beyond max_force")
             # Once for each contact, or a load that is too heavy would sink the arm bit by bit.
             self._in_contact = touch is Touch.CONTACT or (self._in_contact and self.is_touched)
+            if self._checks_mounting and self.mode is not Mode.STOPPED and not self._has_moved:
+                problem = mounting_problem(self._arm, sample)
+                if problem:
+                    self._halt(problem)
         if sample is not None and not self._yield_for and self.learning.verify(sample):
             self._bias.offer(reference.time, step.learned)
         problem = self._following.problem(

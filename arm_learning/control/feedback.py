@@ -31,6 +31,7 @@ class Feedback:
         self._modest = (0.25 * np.min(arm.max_torque / inertia)) ** 2  # [rad^2/s^4]
         self.delay = 0.0  # [s] from a state's measurement until its command acts
         self.more_inertia = np.zeros(arm.n_joints)  # [kg m^2] beyond the description's
+        self.rotor_inertia = np.zeros(arm.n_joints)  # [kg m^2] of that, which is the gears'
 
     @property
     def is_automatic(self) -> bool:
@@ -51,6 +52,13 @@ class Feedback:
     def mass_matrix(self, position: np.ndarray) -> np.ndarray:
         """The description's, with what the arm is known to have beyond it: (n_joints, n_joints)."""
         return self._arm.mass_matrix(position) + np.diag(self.more_inertia)
+
+    def implied_inertia(self, described: np.ndarray) -> np.ndarray:
+        """The least inertia [kg m^2] of each joint without a payload. Given gains are taken to be no
+        more than critically damped."""
+        if self._kp is None or self._kd is None:
+            return described + self.rotor_inertia
+        return np.maximum(described, self._kd**2 / (4 * self._kp))
 
     def torque(
         self, position: np.ndarray, error: np.ndarray, error_rate: np.ndarray, period: float

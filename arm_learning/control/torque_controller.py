@@ -224,7 +224,8 @@ class TorqueController(Controller):
         )
         if is_driven.any():
             share = np.minimum(np.abs(velocity) * self.reference.period / REINS, 1.0)
-            self._bias.set(self._bias.torque - is_driven * self.tuner.is_geared * share * ahead)
+            is_geared = self.feedback.rotor_inertia > 0
+            self._bias.set(self._bias.torque - is_driven * is_geared * share * ahead)
 
     def _patience(self) -> float:
         return RECOVERY / self.feedback.automatic_bandwidth(self.reference.period)

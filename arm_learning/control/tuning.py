@@ -96,11 +96,6 @@ class InertiaTuner:
             self._read_observer(step.state, inertia, elapsed)
         return held
 
-    @property
-    def is_geared(self) -> np.ndarray:
-        """Which joints have shown the friction or the rotor of a gear."""
-        return (self._guess > 0) | (self._contact.observer.rotor_inertia()[0] > 0)
-
     def forget_guesses(self) -> None:
         """What has lately held or jolted the joints was no gear and no load."""
         self._guess, self._catcher.factor = 0 * self._guess, np.ones(len(self._guess))
@@ -113,6 +108,7 @@ class InertiaTuner:
         least, most = contact.observer.more_inertia(state.position)
         largest_guess = np.minimum(GEARED_ROTOR * self._arm.max_torque, most_rotors / 2)
         self._guess = np.minimum(self._guess, largest_guess)
+        self._feedback.rotor_inertia = np.maximum(self._guess, least_rotors)
         is_weighed = abs(state.time - catcher.changed) > WEIGHING and contact.touch is Touch.FREE
         if is_weighed or contact.is_pushed:
             most = _beyond_negligible(most, described)

@@ -89,7 +89,7 @@ class Auto(FeedForward):
             return
         identifier, place = self._identifier, sample.measured[0] * self._tiles
         unexplained += min(self.feedback.delay, SHORT_DELAY) * sample.acting_rate
-        identifier.allow_for(self._features.inertia + self.feedback.more_inertia)
+        identifier.allow_for(self.feedback.implied_inertia(self._features.inertia))
         rows, sliding = identifier.rows(sample)
         yield
         torque = unexplained - self._residual.predict(place)
