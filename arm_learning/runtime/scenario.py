@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arm_learning.runtime.settings import RunSettings
-
 if TYPE_CHECKING:
     from arm_learning.runtime.gz_stack import GazeboStack
+    from arm_learning.runtime.settings import RunSettings
 
 
 @dataclass(frozen=True)
@@ -39,18 +38,18 @@ class Scenario:
     rviz_config: str = "arm.rviz"  # in config/
 
     @property
-    def settings(self) -> type[RunSettings]:
+    def settings(self) -> type["RunSettings"]:
         """The group of all its settings."""
         group: type[RunSettings] = pkgutil.resolve_name(
             f"{self.package}.settings:{self.settings_class}"
         )
         return group
 
-    def lay_out(self, settings: RunSettings) -> Layout:
+    def lay_out(self, settings: "RunSettings") -> Layout:
         """What to start. Raises InputError for whatever a node would refuse later."""
         layout: Layout = pkgutil.resolve_name(f"{self.package}.scenario:lay_out")(settings)
         return layout
 
-    def simulate(self, settings: RunSettings, folder: Path) -> None:
+    def simulate(self, settings: "RunSettings", folder: Path) -> None:
         """Run it without ROS or waiting, and write all of the run folder but `settings.yaml`."""
         pkgutil.resolve_name(f"{self.package}.loop:simulate")(settings, folder)
