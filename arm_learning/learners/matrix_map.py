@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
+from arm_learning.compiling import cached
 from arm_learning.learners.checks import finite
-from arm_learning.learners.compiling import cached
 from arm_learning.learners.som import (
     KohonenMap,
     Schedule,

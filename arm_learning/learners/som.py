@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from arm_learning.compiling import cached, require_numba
 from arm_learning.learners.checks import finite, fraction, positive
-from arm_learning.learners.compiling import cached
 from arm_learning.settings import InputError
 
 MOST_WEIGHTS = 10_000_000  # 80 MB; a mistyped lattice must not exhaust memory
@@ -35,6 +35,7 @@ class KohonenMap:
     """
 
     def __init__(self, weights: Any):
+        require_numba("a Kohonen map")
         """`weights` is (*lattice shape, inputs)."""
         array = finite("weights", weights)
         if array.ndim < 2 or not array.size:

@@ -8,6 +8,7 @@ linear dependence test.
 import numpy as np
 from scipy.linalg import blas
 
+from arm_learning.compiling import HAS_NUMBA
 from arm_learning.learners.gptd.kernels import Kernel
 from arm_learning.learners.gptd.loops import whiten
 from arm_learning.learners.gptd.products import WIDTH, whole_tiles
@@ -60,7 +61,7 @@ class Dictionary:
     def features(self, states: np.ndarray) -> np.ndarray:
         """z = L^-1 k(D, x) for states (n, d), as columns (capacity, n)."""
         size, count = len(self), len(states)
-        if size and 1 < count <= 4 * WIDTH:
+        if HAS_NUMBA and size and 1 < count <= 4 * WIDTH:
             return whiten(self.factor, self.covariances(states)).T
         columns = np.zeros((self.capacity, count), order="F")
         if not size or not count:

@@ -1,11 +1,23 @@
 """The engine's inner loops. Square matrices are lower triangles, padded to whole tiles."""
 
 import numpy as np
+from scipy.linalg import lapack
 
-from arm_learning.learners.gptd.products import WIDTH, add_product, compiled
+from arm_learning.compiling import HAS_NUMBA, each
+from arm_learning.learners.gptd.products import (
+    WIDTH,
+    add_product,
+    compiled,
+    compiled_or,
+    subtract_gram,
+    symmetric_product,
+    transposed,
+)
+
+BLOCK = WIDTH if HAS_NUMBA else 48  # rows in one update; each call of BLAS must be worth its cost
 
 
-@compiled
+@compiled_or(lambda rows, size: rows.T)
 def _as_columns(rows: np.ndarray, size: int) -> np.ndarray:
     """Up to WIDTH rows, transposed and padded with zeros to (size, WIDTH)."""
     columns = np.zeros((size, WIDTH))
@@ -30,7 +42,7 @@ def _substitute(factor: np.ndarray, columns: np.ndarray) -> None:
 
 @compiled
 def whiten(factor: np.ndarray, covariances: np.ndarray) -> np.ndarray:
-    """L^-1 k for each row k of `covariances` (n, m), as rows (n, capacity)."""
+    """L^-1 k for each row k of `covariances` (n, m), as rows (n, capacity). Needs Numba."""
     size = len(factor)
     features = np.empty((len(covariances), size))
     for start in range(0, len(features), WIDTH):
@@ -44,23 +56,17 @@ def whiten(factor: np.ndarray, covariances: np.ndarray) -> np.ndarray:
     return features
 
 
-@compiled
-def _symmetric_product(P: np.ndarray, F: np.ndarray) -> np.ndarray:
-    """P F, for a symmetric P given by its lower triangle. Fills in P's diagonal blocks."""
-    G = np.zeros(F.shape)
-    for start in range(0, len(P), WIDTH):
-        end = start + WIDTH
-        for i in range(start, end):
-            for j in range(start, i):
-                P[j, i] = P[i, j]
-        add_product(G[start:end], P[start:end, :end], F[:end], 1.0)
-        add_product(G[:start], P[start:end, :start].T, F[start:end], 1.0)
-    return G
+def _inverse_factor_by_lapack(S: np.ndarray, noise: float) -> np.ndarray:
+    factor, failed = lapack.dpotrf(S + noise * np.eye(len(S)), lower=1)
+    if failed or factor.diagonal().min() ** 2 < noise / 2:  # rounding has made S indefinite
+        variances, axes = np.linalg.eigh(S)
+        return (axes / np.sqrt(np.maximum(variances, 0.0) + noise)).T
+    return lapack.dtrtri(factor, lower=1)[0]
 
 
-@compiled
+@compiled_or(_inverse_factor_by_lapack)
 def _inverse_factor(S: np.ndarray, noise: float) -> np.ndarray:
-    """R^-1, for the lower R with R R' = S + noise I. Overwrites S."""
+    """R^-1, for an R with R R' = S + noise I. It may overwrite S."""
     inverse = np.zeros((WIDTH, WIDTH))
     for i in range(WIDTH):
         inverse[i, i] = 1.0
@@ -80,37 +86,23 @@ def condition(
 ) -> None:
     """Condition N(w, P), in place, on targets = rows w + white noise of variance `noise`.
 
-    This is a Kalman update for each WIDTH rows F', with R R' = F'P F + noise I:
+    This is a Kalman update for each BLOCK rows F', with R R' = F'P F + noise I:
 
         gains = R^-1 F'P,    w += gains' R^-1 (targets - F'w),    P -= gains' gains
     """
     size = len(w)
-    for start in range(0, len(rows), WIDTH):
-        F = _as_columns(rows[start : start + WIDTH], size)
-        G, S = _symmetric_product(P, F), np.zeros((WIDTH, WIDTH))
+    for start in range(0, len(rows), BLOCK):
+        F = _as_columns(rows[start : start + BLOCK], size)
+        block_targets, width = targets[start : start + BLOCK], F.shape[1]
+        G, S = symmetric_product(P, F), np.zeros((width, width))
         add_product(S, F[:, :].T, G, 1.0)
         whitener = _inverse_factor(S, noise)
-        gains, errors = np.zeros((WIDTH, size)), np.zeros(WIDTH)
-        add_product(gains, whitener, _transposed(G), 1.0)
-        for t in range(min(WIDTH, len(rows) - start)):
-            errors[t] = targets[start + t]
-            for j in range(size):
-                errors[t] -= F[j, t] * w[j]
-        for t in range(WIDTH):
-            innovation = 0.0
-            for k in range(t + 1):
-                innovation += whitener[t, k] * errors[k]
-            for j in range(size):
-                w[j] += innovation * gains[t, j]
-        for i in range(0, size, WIDTH):
-            end = i + WIDTH
-            add_product(P[i:end, :end], gains[:, i:end].T, gains[:, :end], -1.0)
-
-
-@compiled
-def _transposed(matrix: np.ndarray) -> np.ndarray:
-    transposed = np.empty(matrix.shape[::-1])
-    for j in range(len(matrix)):
-        for t in range(WIDTH):
-            transposed[t, j] = matrix[j, t]
-    return transposed
+        gains = np.zeros((width, size))
+        add_product(gains, whitener, transposed(G), 1.0)
+        errors = w @ F  # 0 for the columns that pad F
+        for t in each(len(block_targets)):
+            errors[t] = block_targets[t] - errors[t]
+        change = (whitener @ errors) @ gains
+        for j in each(size):
+            w[j] += change[j]
+        subtract_gram(P, gains)

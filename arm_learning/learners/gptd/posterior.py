@@ -11,10 +11,10 @@ import dataclasses
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from arm_learning.learners.compiling import cached
+from arm_learning.compiling import each
 from arm_learning.learners.gptd.dictionary import padded
 from arm_learning.learners.gptd.loops import condition
-from arm_learning.learners.gptd.products import compiled
+from arm_learning.learners.gptd.products import compiled, subtract_outer, symmetric_times
 
 
 class Posterior:
@@ -64,7 +64,7 @@ def deterministic(
     """Regression on rewards: row t becomes z_t - discount z_t+1, and its target r_t."""
     for t in range(len(rows)):
         targets[t] = rewards[t] if t < len(rewards) else 0.0
-        for j in range(rows.shape[1]):
+        for j in each(rows.shape[1]):
             if t + 1 < len(rows):
                 rows[t, j] -= discount * rows[t + 1, j]
             elif t == len(rewards):
@@ -84,12 +84,12 @@ def stochastic(rows: np.ndarray, targets: np.ndarray, rewards: np.ndarray, disco
     row_sum, target_sum, norm = np.zeros(rows.shape[1]), 0.0, 0.0
     for t in range(len(rows)):
         target_sum, norm = discount * target_sum + targets[t], discount**2 * norm + 1
-        for j in range(len(row_sum)):
+        for j in each(len(row_sum)):
             row_sum[j] = discount * row_sum[j] + rows[t, j]
     share = 1 / norm
     for t in range(len(rows) - 1, -1, -1):
         targets[t] -= share * target_sum
-        for j in range(len(row_sum)):
+        for j in each(len(row_sum)):
             rows[t, j] -= share * row_sum[j]
         share *= discount
 
@@ -130,26 +130,16 @@ class OpenEpisode:
         self.features = next_features
 
 
-@cached(error_model="numpy", fastmath={"contract", "reassoc"})
+@compiled
 def _step(
     w: np.ndarray, P: np.ndarray, h: np.ndarray, c: np.ndarray, q: float, d: float, s: float
 ) -> tuple[float, float]:
     """c = q c + P h; d -= h'w; s += h'(c + q old c); then w += c d / s and P -= c c' / s."""
-    for i in range(len(w)):
-        c[i] *= q
-        s += h[i] * c[i]
-        d -= h[i] * w[i]
-    for i in range(len(w)):
-        row, own, total = P[i], h[i], 0.0
-        for j in range(i):
-            total += row[j] * h[j]
-            c[j] += row[j] * own
-        c[i] += total + row[i] * own
-    for i in range(len(w)):
-        s += h[i] * c[i]
-    for i in range(len(w)):
-        row, gain = P[i], c[i] / s
-        w[i] += gain * d
-        for j in range(i + 1):
-            row[j] -= gain * c[j]
+    Ph = symmetric_times(P, h)
+    d -= h @ w
+    s += 2 * q * (h @ c) + h @ Ph
+    for i in each(len(w)):
+        c[i] = q * c[i] + Ph[i]
+        w[i] += c[i] * (d / s)
+    subtract_outer(P, c, 1 / s)
     return d, s

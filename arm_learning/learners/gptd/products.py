@@ -1,73 +1,25 @@
-"""A product of a large matrix and a narrow one, for compiled code.
+"""The matrix products of the engine. Square matrices are lower triangles, padded to whole tiles.
 
 An episode gives about a dozen columns. At that width BLAS spends more time copying the large matrix
-into its own layout than multiplying, so this reads the matrix where it lies. A 4 x 12 tile of the
-result stays in vector registers; Numba's vectoriser does not find that, so it is written in LLVM.
+into its own layout than multiplying, so the compiled products read the matrix where it lies.
 """
 
-from typing import Any
+import functools
 
-import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
-from numba.extending import intrinsic
+from scipy.linalg import blas
 
-from arm_learning.learners.compiling import cached
+from arm_learning.compiling import HAS_NUMBA, cached
 
 ROWS, WIDTH = 4, 12  # of a tile
 
+if HAS_NUMBA:
+    from arm_learning.learners.gptd.tiles import tile_adder
+
+    _add_tile = tile_adder(ROWS, WIDTH)
+
 compiled = cached(error_model="numpy", fastmath={"contract"})
-
-_LANES = 4  # so that a tile is 12 of AVX2's 16 registers
-_VECTOR = ir.VectorType(ir.DoubleType(), _LANES)
-
-
-def _broadcast(builder: Any, scalar: Any) -> Any:
-    single = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), _LANES)(None))
-
-
-def _add_times(builder: Any, target: Any, left: Any, right: Any) -> None:
-    """*target += left right, as one fused instruction."""
-    product = builder.fmul(left, right, flags=["contract"])
-    total = builder.fadd(builder.load(target, align=8), product, flags=["contract"])
-    builder.store(total, target, align=8)
-
-
-def _emit_tile(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """out[row:, column:] += sign left[row:] @ right[:, column:], for one tile."""
-    *arrays, sign, row, column = values
-    pairs = zip(signature.args, arrays, strict=False)
-    out, left, right = ((k, context.make_array(k)(context, builder, array)) for k, array in pairs)
-
-    def element(matrix: tuple, i: Any, j: Any) -> Any:
-        return cgutils.get_item_pointer(context, builder, matrix[0], matrix[1], [i, j])
-
-    def vectors(matrix: tuple, i: Any) -> list[Any]:
-        first = builder.bitcast(element(matrix, i, column), _VECTOR.as_pointer())
-        return [builder.gep(first, [row.type(part)]) for part in range(WIDTH // _LANES)]
-
-    rows = [builder.add(row, row.type(offset)) for offset in range(ROWS)]
-    parts = range(WIDTH // _LANES)
-    sums = [[cgutils.alloca_once_value(builder, _VECTOR(None)) for _ in parts] for _ in rows]
-    with cgutils.for_range(builder, builder.extract_value(right[1].shape, 0)) as loop:
-        factors = [builder.load(pointer, align=8) for pointer in vectors(right, loop.index)]
-        for i, totals in zip(rows, sums, strict=True):
-            scalar = _broadcast(builder, builder.load(element(left, i, loop.index)))
-            for total, factor in zip(totals, factors, strict=True):
-                _add_times(builder, total, scalar, factor)
-    for i, totals in zip(rows, sums, strict=True):
-        for target, total in zip(vectors(out, i), totals, strict=True):
-            _add_times(builder, target, _broadcast(builder, sign), builder.load(total, align=8))
-    return context.get_dummy_value()
-
-
-def _tile_type(_: Any, out: Any, left: Any, right: Any, sign: Any, row: Any, column: Any) -> Any:
-    return numba.void(out, left, right, numba.float64, numba.intp, numba.intp), _emit_tile
-
-
-_add_tile: Any = intrinsic(_tile_type)
+compiled_or = functools.partial(cached, error_model="numpy", fastmath={"contract"})
 
 
 def whole_tiles(size: int) -> int:
@@ -75,9 +27,67 @@ def whole_tiles(size: int) -> int:
     return (size + WIDTH - 1) // WIDTH * WIDTH
 
 
-@compiled
+def _add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray, sign: float) -> None:
+    out += sign * (left @ right)
+
+
+@compiled_or(_add_product)
 def add_product(out: np.ndarray, left: np.ndarray, right: np.ndarray, sign: float) -> None:
     """out += sign left @ right, for `out` of whole tiles. Its rows and `right`'s are contiguous."""
     for column in range(0, out.shape[1], WIDTH):
         for row in range(0, out.shape[0], ROWS):
             _add_tile(out, left, right, sign, row, column)
+
+
+@compiled_or(lambda P, F: blas.dsymm(1.0, P.T, F))
+def symmetric_product(P: np.ndarray, F: np.ndarray) -> np.ndarray:
+    """P F, for a symmetric P (m, m) and F (m, WIDTH). It may write above P's diagonal."""
+    G = np.zeros(F.shape)
+    for start in range(0, len(P), WIDTH):
+        end = start + WIDTH
+        for i in range(start, end):
+            for j in range(start, i):
+                P[j, i] = P[i, j]
+        add_product(G[start:end], P[start:end, :end], F[:end], 1.0)
+        add_product(G[:start], P[start:end, :start].T, F[start:end], 1.0)
+    return G
+
+
+@compiled_or(lambda P, rows: blas.dsyrk(-1.0, rows.T, 1.0, P.T, overwrite_c=1))
+def subtract_gram(P: np.ndarray, rows: np.ndarray) -> None:
+    """P -= rows' rows, for a symmetric P (m, m) and rows (k, m)."""
+    for i in range(0, len(P), WIDTH):
+        end = i + WIDTH
+        add_product(P[i:end, :end], rows[:, i:end].T, rows[:, :end], -1.0)
+
+
+@cached(lambda P, h: blas.dsymv(1.0, P.T, h), fastmath={"contract", "reassoc"})
+def symmetric_times(P: np.ndarray, h: np.ndarray) -> np.ndarray:
+    """P h, for a symmetric P (m, m) and h (m,)."""
+    product = np.zeros(len(h))
+    for i in range(len(h)):
+        row, own, total = P[i], h[i], 0.0
+        for j in range(i):
+            total += row[j] * h[j]
+            product[j] += row[j] * own
+        product[i] += total + row[i] * own
+    return product
+
+
+@compiled_or(lambda P, c, weight: blas.dsyr(-weight, c, a=P.T, overwrite_a=1))
+def subtract_outer(P: np.ndarray, c: np.ndarray, weight: float) -> None:
+    """P -= weight c c', for a symmetric P (m, m) and c (m,)."""
+    for i in range(len(c)):
+        row, gain = P[i], weight * c[i]
+        for j in range(i + 1):
+            row[j] -= gain * c[j]
+
+
+@compiled_or(np.transpose)
+def transposed(matrix: np.ndarray) -> np.ndarray:
+    """The transpose of a matrix (m, WIDTH), laid out as `add_product` needs."""
+    result = np.empty(matrix.shape[::-1])
+    for j in range(len(matrix)):
+        for t in range(WIDTH):
+            result[t, j] = matrix[j, t]
+    return result

@@ -1,17 +1,24 @@
-"""The inner loops of the stationary kernels, compiled."""
+"""The inner loops of the stationary kernels."""
 
 import math
 
 import numpy as np
 
-from arm_learning.learners.gptd.products import compiled
+from arm_learning.compiling import each
+from arm_learning.learners.gptd.products import compiled, compiled_or
 
 _TAYLOR = tuple(1 / math.factorial(order) for order in range(13, -1, -1))
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in a float's last bits
 _CACHED_POINTS = 256  # so many stay in the cache while all the states pass
 
 
-@compiled
+def _by_scipy(states: np.ndarray, scales: np.ndarray, points: np.ndarray) -> np.ndarray:
+    from scipy.spatial.distance import cdist  # slow to load, and of no use with Numba
+
+    return cdist(states * scales, np.ascontiguousarray(points.T), "sqeuclidean")
+
+
+@compiled_or(_by_scipy)
 def squared_distances(states: np.ndarray, scales: np.ndarray, points: np.ndarray) -> np.ndarray:
     """|states_i scales - points_j|^2, (n, m), for points (d, m).
 
@@ -38,7 +45,7 @@ def squared_distances(states: np.ndarray, scales: np.ndarray, points: np.ndarray
     return squares
 
 
-@compiled
+@compiled_or(lambda u: np.exp(-u))
 def _decay(u: float) -> float:
     """exp(-u) for u from 0 to 100, within 1e-14 of itself.
 
@@ -60,8 +67,8 @@ def _decay(u: float) -> float:
 def gaussian(squares: np.ndarray, factor: float) -> np.ndarray:
     """factor exp(-squares / 2)."""
     flat = squares.reshape(-1)
-    for i in range(len(flat)):
-        flat[i] = factor * _decay(min(0.5 * flat[i], 100.0))
+    for i in each(len(flat)):
+        flat[i] = factor * _decay(np.minimum(0.5 * flat[i], 100.0))
     return squares
 
 
@@ -69,7 +76,7 @@ def gaussian(squares: np.ndarray, factor: float) -> np.ndarray:
 def matern(squares: np.ndarray, smoothness: float, a: float, b: float, c: float) -> np.ndarray:
     """(a + b u + c u^2) exp(-u), with u = sqrt(2 smoothness squares)."""
     flat = squares.reshape(-1)
-    for i in range(len(flat)):
-        u = min(math.sqrt(2 * smoothness * flat[i]), 100.0)
+    for i in each(len(flat)):
+        u = np.minimum(np.sqrt(2 * smoothness * flat[i]), 100.0)
         flat[i] = (a + u * (b + u * c)) * _decay(u)
     return squares

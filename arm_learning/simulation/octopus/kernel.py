@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from arm_learning.learners.compiling import cached
+from arm_learning.compiling import cached
 from arm_learning.simulation.octopus.body import (
     ACTIVE_MODULUS,
     CARRIED,

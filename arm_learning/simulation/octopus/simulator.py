@@ -5,11 +5,16 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from arm_learning.learners.compiling import cached
+from arm_learning.compiling import cached, require_numba
 from arm_learning.settings import InputError
+
+require_numba("the octopus arm")  # before the modules that import it
+# ruff: noqa: E402
+
+import numba
+
 from arm_learning.simulation.octopus import body, dynamics, kernel
 from arm_learning.simulation.octopus.body import CONTACT_PERIOD, MAX_RATE, Contact
 

@@ -14,7 +14,7 @@ import numpy as np
 from arm_learning.arm.kinematics import BatchKinematics, carry
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import TURN
-from arm_learning.learners.compiling import cached
+from arm_learning.compiling import cached, each
 from arm_learning.settings import InputError
 
 STEP_TIME = 0.1  # [s], unless the slowest joint would cross its range in too few or many steps
@@ -83,8 +83,8 @@ class Views:
         """Forward kinematics of `q` (n, n_joints) [rad], beside `targets` (n, 3) [m]."""
         unturned = q.copy()
         unturned[:, 0] = 0.0
-        seen = carry(self.kinematics.twists[:1], -q[:, :1], targets)
-        return ReachGeometry(np.ascontiguousarray(q), *self.kinematics(unturned), *seen)
+        seen = carry(self.kinematics.generators[:1], -q[:, :1], targets)
+        return ReachGeometry(q, *self.kinematics(unturned), *seen)
 
     def actor(self, geometry: ReachGeometry) -> tuple[np.ndarray, np.ndarray]:
         """The actor's inputs (n, f) and basis terms (n, 3, n_joints), as `_fill_actor` has them."""
@@ -92,7 +92,10 @@ class Views:
         inputs = np.empty((count, SHARED_INPUTS + JOINT_INPUTS * len(self.joints)), np.float32)
         terms = np.zeros((count, TERMS, joints), np.float32)
         per_joint = (self.joints, self._middle, self._spread, self._turns, self._column_scale)
-        _fill_actor(*geometry[:4], self._centre, self.size, *per_joint, inputs, terms)
+        # One layout for any count, with the samples last, or Numba would compile one for each.
+        q, tips, targets = geometry.q.T.copy(), geometry.tips.T.copy(), geometry.targets.T.copy()
+        columns = geometry.columns.transpose(1, 2, 0).copy()
+        _fill_actor(q, tips, columns, targets, self._centre, self.size, *per_joint, inputs, terms)
         return inputs, terms
 
     def critic(self, geometry: ReachGeometry) -> np.ndarray:
@@ -141,7 +144,9 @@ def _fill_actor(
     inputs: np.ndarray,
     terms: np.ndarray,
 ) -> None:
-    """Fill `inputs` and `terms`. The three terms of joint j are g, g s_j and g k_j:
+    """Fill `inputs` and `terms`, from a `ReachGeometry` with the samples on its last axis.
+
+    The three terms of joint j are g, g s_j and g k_j:
 
         g = 2 d / (d + 0.4)
         s_j = 2 J_j.n / (|J_j| + 0.05)
@@ -152,37 +157,37 @@ def _fill_actor(
     Both are then scaled by 2 / (|s| + 0.05), or they would fade near a singularity, which needs
     long steps. Each 0.05 keeps a quotient bounded there.
     """
-    for i in range(len(q)):
-        row, distance = inputs[i], 1e-24
+    for i in each(len(inputs)):
+        ex = (targets[0, i] - tips[0, i]) / size
+        ey = (targets[1, i] - tips[1, i]) / size
+        ez = (targets[2, i] - tips[2, i]) / size
+        distance = np.sqrt(ex * ex + ey * ey + ez * ez + 1e-24)
+        nx, ny, nz = ex / distance, ey / distance, ez / distance
+        inputs[i, 0], inputs[i, 1] = LOG_SCALE * np.log1p(distance / LINEAR_BELOW), distance
+        inputs[i, 2], inputs[i, 3], inputs[i, 4] = nx, ny, nz
+        inputs[i, 5], inputs[i, 6], inputs[i, 7] = 2 * ex, 2 * ey, 2 * ez
         for axis in range(3):
-            distance += ((targets[i, axis] - tips[i, axis]) / size) ** 2
-        distance = math.sqrt(distance)
-        row[0], row[1] = LOG_SCALE * math.log1p(distance / LINEAR_BELOW), distance
-        for axis in range(3):
-            error = (targets[i, axis] - tips[i, axis]) / size
-            row[2 + axis], row[5 + axis] = error / distance, 2 * error
-            row[8 + axis] = 2 * (tips[i, axis] - centre[axis]) / size
-        gain = 2 * distance / (distance + 0.4)
+            inputs[i, 8 + axis] = (tips[axis, i] - centre[axis]) * (2 / size)
+
         square = sum_x = sum_y = sum_z = 0.0
         for k in range(len(joints)):
             j, at, scale = joints[k], SHARED_INPUTS + JOINT_INPUTS * k, column_scale[k]
-            x, y, z = scale * columns[i, j, 0], scale * columns[i, j, 1], scale * columns[i, j, 2]
-            lever, angle = math.sqrt(x * x + y * y + z * z), turns[k] * q[i, j]
-            alignment = 2 * (x * row[2] + y * row[3] + z * row[4]) / (lever + 0.05)
-            sum_x, sum_y, sum_z = (
-                sum_x + alignment * x,
-                sum_y + alignment * y,
-                sum_z + alignment * z,
-            )
-            row[at], row[at + 1] = spread[k] * (q[i, j] - middle[k]), 3 * lever
-            row[at + 2], row[at + 3], row[at + 4] = math.sin(angle), math.cos(angle), alignment
-            square += alignment * alignment
-        scale = 2 / (math.sqrt(square) + 0.05)
-        row[11] = math.log(scale)
+            x, y, z = columns[j, 0, i], columns[j, 1, i], columns[j, 2, i]
+            lever, angle = scale * np.sqrt(x * x + y * y + z * z), turns[k] * q[j, i]
+            s = 2 * scale * (x * nx + y * ny + z * nz) / (lever + 0.05)
+            step = scale * s
+            sum_x, sum_y, sum_z = sum_x + step * x, sum_y + step * y, sum_z + step * z
+            square = square + s * s
+            inputs[i, at], inputs[i, at + 1] = spread[k] * (q[j, i] - middle[k]), 3 * lever
+            inputs[i, at + 2], inputs[i, at + 3] = np.sin(angle), np.cos(angle)
+            inputs[i, at + 4] = s
+
+        gain, boost = 2 * distance / (distance + 0.4), 2 / (np.sqrt(square) + 0.05)
+        inputs[i, 11] = np.log(boost)
         for k in range(len(joints)):
             j, at = joints[k], SHARED_INPUTS + JOINT_INPUTS * k
-            along = columns[i, j, 0] * sum_x + columns[i, j, 1] * sum_y + columns[i, j, 2] * sum_z
-            row[at + 5] = column_scale[k] * along / (row[at + 1] / 3 + 0.05) * scale
-            row[at + 4] *= scale
-            terms[i, 0, j] = gain
-            terms[i, 1, j], terms[i, 2, j] = gain * row[at + 4], gain * row[at + 5]
+            along = columns[j, 0, i] * sum_x + columns[j, 1, i] * sum_y + columns[j, 2, i] * sum_z
+            coupling = 3 * column_scale[k] * along / (inputs[i, at + 1] + 0.15) * boost
+            s = inputs[i, at + 4] * boost
+            inputs[i, at + 4], inputs[i, at + 5] = s, coupling
+            terms[i, 0, j], terms[i, 1, j], terms[i, 2, j] = gain, gain * s, gain * coupling
