@@ -164,7 +164,7 @@ class RudeArm:
             self.step()
 
     def send_shaking(self, joint, effort, duration):
-        """A user's own reference, which swings one joint at `effort` times its acceleration limit."""
+        """A user's reference that swings one joint at `effort` times its acceleration limit."""
         offsets = np.linspace(0, duration, round(50 * duration) + 1)
         envelope = np.sin(np.pi / 2 * np.minimum(np.minimum(offsets, duration - offsets), 1)) ** 2
         shape = CubicSpline(offsets, envelope * np.cos(2 * np.pi * offsets), bc_type="clamped")

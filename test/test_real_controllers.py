@@ -4,20 +4,27 @@ A position servo is its mock hardware, which shows each command as it is. Torque
 """
 
 import contextlib
-import re
+import os
 import subprocess
+from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
 
 import numpy as np
 import pytest
 import yaml
-from ros_support import Process, new_namespace, run_command, run_node, words
+from ros_support import Process, new_namespace, run_node, words
 from scipy.interpolate import CubicSpline
 from support import arm_named
-from test_gz_ros2_control import Watcher, rehearse
+from test_gz_ros2_control import Watcher
 from test_gz_ros2_control import pytestmark as pytestmark
 
 from arm_learning.arm.display import displayable, to_xml
+from arm_learning.control.settings import ControllerSettings
+from arm_learning.experiments.reach.settings import ReachSettings
+from arm_learning.runtime.gz_stack import GazeboStack
+from arm_learning.runtime.programs import Program
+from arm_learning.runtime.settings import DriverSettings
+from arm_learning.simulation.settings import PlantSettings
 from arm_learning.storage import bundled_config
 
 ARM = arm_named("six_axis")
@@ -69,7 +76,9 @@ class User(Watcher):
         """Returns the action's error code."""
         from control_msgs.action import FollowJointTrajectory
 
-        goal = FollowJointTrajectory.Goal(trajectory=_trajectory([duration], [self.position() + way]))
+        goal = FollowJointTrajectory.Goal(
+            trajectory=_trajectory([duration], [self.position() + way])
+        )
         self.spin_until(self._action.server_is_ready)
         accepted = self._action.send_goal_async(goal)
         self.spin_until(accepted.done)
@@ -88,9 +97,10 @@ class User(Watcher):
 
 
 def _trajectory(offsets, positions):
+    from builtin_interfaces.msg import Duration
     from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-    from arm_learning.nodes.common.messages import to_duration
+    from arm_learning.nodes.common.messages import to_stamp
 
     if len(offsets) == 1:
         rates = np.zeros((2, 1, 6))
@@ -103,7 +113,7 @@ def _trajectory(offsets, positions):
             positions=list(position),
             velocities=list(velocity),
             accelerations=list(acceleration),
-            time_from_start=to_duration(offset),
+            time_from_start=to_stamp(offset, Duration),
         )
         for offset, position, velocity, acceleration in zip(offsets, positions, *rates, strict=True)
     ]
@@ -123,7 +133,10 @@ def _mock_stack_parameters(folder):
         SubElement(state, "param", name="initial_value").text = str(position)
         SubElement(joint, "state_interface", name="velocity")
     config = yaml.safe_load((bundled_config() / "gz_ros2_control.yaml").read_bytes())
-    config["/**/controller_manager"]["ros__parameters"] |= {"update_rate": 100, "use_sim_time": False}
+    config["/**/controller_manager"]["ros__parameters"] |= {
+        "update_rate": 100,
+        "use_sim_time": False,
+    }
     config["/**/trajectory_controller"]["ros__parameters"]["joints"] = list(ARM.joint_names)
     config["/**/robot_state_publisher"] = {"ros__parameters": {"robot_description": to_xml(robot)}}
     del config["/**/effort_controller"]
@@ -193,7 +206,9 @@ def test_a_scaled_controller_arrives_later_with_no_step(user, factor):
     from arm_learning.nodes.common.base import LATCHED
 
     topic = "trajectory_controller/speed_scaling_input"
-    user.node.create_publisher(SpeedScalingFactor, topic, LATCHED).publish(SpeedScalingFactor(factor=factor))
+    user.node.create_publisher(SpeedScalingFactor, topic, LATCHED).publish(
+        SpeedScalingFactor(factor=factor)
+    )
     user.spin_until(lambda: user.reports[-1].speed_scaling_factor == factor)
     user.wait(0.3)
     began = user.now()
@@ -219,28 +234,54 @@ def test_stop_stops_a_reference_that_is_beyond_the_acceleration_limit(user):
     assert user.largest_step() < STEP
 
 
+TABLE = """<model name="table"><static>true</static><pose>{} {} {} 0 0 0</pose><link name="top">
+<collision name="top"><geometry><box><size>0.6 0.6 0.1</size></box></geometry></collision>
+</link></model></world>"""
+
+
+def _gazebo_with_a_table(folder, namespace):
+    """The rehearsal's programs. Its arm gets a ball on its tool, 15 cm above a table."""
+    settings = ReachSettings(backend="gz_ros2_control", output="effort", start=tuple(START))
+    groups = map(settings.group, (DriverSettings, PlantSettings, ControllerSettings))
+    description, programs = GazeboStack(ARM, *groups, speed=0.3).write(folder, namespace)
+    model, world = folder / "gazebo/arm.urdf", folder / "gazebo/world.sdf"
+    robot = ElementTree.parse(model)
+    shape = SubElement(SubElement(robot.find("link[@name='tool0']"), "collision"), "geometry")
+    SubElement(shape, "sphere", radius="0.02")
+    robot.write(model)
+    table = TABLE.format(*ARM.tip_position(START) - [0, 0, 0.22])
+    world.write_text(world.read_text().replace("</world>", table))
+    parameters = {"/**": {"ros__parameters": {"robot_description": description}}}
+    (file := folder / "description.yaml").write_text(yaml.safe_dump(parameters))
+    arguments = ["--ros-args", "-r", f"__ns:={namespace}", "--params-file", str(file)]
+    return [Program("robot_state_publisher", "robot_state_publisher", arguments), *programs]
+
+
 @contextlib.contextmanager
-def gazebo_arm(tmp_path, **settings):
-    """Yields the user and our controller, which is active and learns, and Gazebo's launch."""
+def gazebo_arm(folder, output):
+    """Yields the user, once our controller is active. It learns."""
     namespace = new_namespace()
-    stack = {"scenario": "none", "output": "effort", "speed": 0.5, "start": tuple(START.tolist())}
     real = words(backend="ros2_control", arm_compensates_gravity=False, feedforward="auto")
-    real += words(namespace=namespace, out=tmp_path / "run", **settings)
-    (tmp_path / "run").mkdir()
-    with rehearse(namespace=namespace, out=tmp_path / "stack", **stack) as gazebo, User(namespace) as user:
-        user.spin_until(lambda: gazebo.output.count("finished cleanly") == 2)
-        with run_node("controller", *real) as controller:
-            user.reach_phase("active")
-            user.wait(0.5)
-            yield user, controller, gazebo
-        gazebo.interrupt()
-        gazebo.wait()
+    real += words(namespace=namespace, output=output, out=folder)
+    with contextlib.ExitStack() as stack:
+        for program in _gazebo_with_a_table(folder, namespace):
+            command = ["ros2", "run", program.package] if program.package else []
+            environment = os.environ | program.environment | {"GZ_PARTITION": namespace}
+            command += [program.executable, *program.arguments]
+            process = stack.enter_context(Process(command, env=environment))
+            assert program.executable != "spawner" or process.wait() == 0
+        stack.enter_context(run_node("controller", *real))
+        user = stack.enter_context(User(namespace))
+        user.reach_phase("active")
+        user.spin_until(lambda: user.states)
+        user.wait(0.5)
+        yield user
 
 
 def test_nothing_is_learned_from_an_action_goal_and_resume_moves_nothing(tmp_path):
-    with gazebo_arm(tmp_path, output="trajectory_effort") as (user, _, _):
+    with gazebo_arm(tmp_path, "trajectory_effort") as user:
         assert user.call("stop").success
-        user.move_by_action(WAY, 1.5)
+        user.move_by_action(WAY * [1, 1, 0, 1, 1, 1], 1.5)
         user.reach_phase("released")
         user.spin_until(lambda: user.travel_in(0.3) < 1e-4)
         since = len(user.states)
@@ -254,9 +295,8 @@ def test_nothing_is_learned_from_an_action_goal_and_resume_moves_nothing(tmp_pat
 def test_an_arm_under_torque_yields_to_a_table_and_is_handed_over_on_release(tmp_path):
     from std_msgs.msg import Float64MultiArray
 
-    with gazebo_arm(tmp_path, output="effort") as (user, _, gazebo):
+    with gazebo_arm(tmp_path, "effort") as user:
         torques = user.collect(Float64MultiArray, "effort_controller/commands")
-        _add_table(gazebo, ARM.tip_position(START) - [0, 0, 0.17])
         user.send_reference([2.0], [START + np.array([0, 0.5, 0, -0.5, 0, 0])])
         assert user.reach_phase("stopped").startswith("contact")
         user.wait(1.5)

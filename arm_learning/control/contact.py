@@ -13,7 +13,9 @@ from arm_learning.control.learning.samples import Sample
 from arm_learning.control.observer import DynamicsObserver, Residual
 
 FORCE_SHARE = 0.3  # the default max_force, as a share of the arm's strength
+HARMLESS_FORCE = 10.0  # [N]: toward this a weak arm gets twice the share, against its own friction
 NOTICEABLE = 0.2  # share of max_force from which a force is not put down to the model
+EVIDENT = 2.0  # standard deviations; near a singularity, unknown friction reads as a large force
 FAINT = 0.04  # share of max_force below which a force has no direction to go by
 BACK_OFF = 0.01  # share of the arm's reach; a tool left resting on an obstacle goes on pressing
 ASIDE = 0.35  # share of a payload's force that may point another way than its weight
@@ -57,7 +59,8 @@ class ContactDetector:
 
     def __init__(self, arm: Arm, arm_compensates_gravity: bool, max_force: float | None):
         self._arm, self._data = arm, arm.model.createData()
-        self.max_force = max_force or FORCE_SHARE * strength(arm)  # [N]
+        harmless = min(HARMLESS_FORCE, 2 * FORCE_SHARE * strength(arm))
+        self.max_force = max_force or max(FORCE_SHARE * strength(arm), harmless)  # [N]
         self.observer = DynamicsObserver(arm, arm_compensates_gravity, self.max_force)
         self._gravity = np.array(arm.model.gravity.linear)
         self._capacity, self._reach = strength(arm) / GRAVITY, float(arm.levers.max())
@@ -103,7 +106,8 @@ class ContactDetector:
         size = math.hypot(*residual.force.tolist())
         certain = size - residual.force_std  # [N] at least
         # An impact leaves the force uncertain, and must not pass for a new payload.
-        if (size if self._in_doubt_for else certain) >= NOTICEABLE * self.max_force:
+        is_evident = size > EVIDENT * residual.force_std
+        if (size if self._in_doubt_for else certain * is_evident) >= NOTICEABLE * self.max_force:
             self.touch = self._judge(sample, residual, certain)
         elif may_learn:
             self._start_afresh()
@@ -169,7 +173,7 @@ class ContactDetector:
         return False
 
     def _is_growing(self) -> bool:
-        """A payload's weight is all there once the windows that straddle its arrival have passed."""
+        """A payload's weight is all there after the windows that straddle its arrival."""
         masses = [abs(each.mass) for each in self._weighings[STRADDLING:]]
         return len(masses) > 2 and masses[-1] > (1 + STEADY) * masses[-3]
 

@@ -54,8 +54,8 @@ class Feedback:
         return self._arm.mass_matrix(position) + np.diag(self.more_inertia)
 
     def implied_inertia(self, described: np.ndarray) -> np.ndarray:
-        """The least inertia [kg m^2] of each joint without a payload. Given gains are taken to be no
-        more than critically damped."""
+        """The least inertia [kg m^2] of each joint without a payload. Given gains are taken to be
+        no more than critically damped."""
         if self._kp is None or self._kd is None:
             return described + self.rotor_inertia
         return np.maximum(described, self._kd**2 / (4 * self._kp))

@@ -71,7 +71,6 @@ class PhysicalFeatures:
 
     def prior(self) -> np.ndarray:
         """The covariance of the parameters before anything is known, scaled to this arm."""
-        arm = self._arm
         deviations = np.zeros(self.size)
         deviations[self.links] = LINK_DOUBT
         self.by_joint(deviations)[:] = self.joint_deviations(self.inertia)
@@ -81,7 +80,7 @@ class PhysicalFeatures:
 
     def joint_deviations(self, inertia: np.ndarray) -> np.ndarray:
         """The prior's standard deviations of the joints' own terms, (len(JOINT_TERMS), n_joints).
-        A joint of little inertia [kg m^2] has no gears, and a guess at much friction would spin it."""
+        A joint of little inertia [kg m^2] has no gears, and a guess of much friction spins it."""
         friction = np.minimum(0.05 * self._arm.max_torque, 50 * inertia)
         return np.outer([1.0, 0.3, 0.3, 1.0, 0.02], friction)
 
