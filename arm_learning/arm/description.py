@@ -1,13 +1,14 @@
 """Finding a robot description, and reading it into XML."""
 
 import io
+import os
 import shlex
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 from xml.parsers import expat
 
-from arm_learning.arm.packages import find_package
+from arm_learning.arm.packages import PackageFinder
 from arm_learning.arm.settings import ArmSettings
 from arm_learning.settings import InputError, one_line
 from arm_learning.storage import bundled_config
@@ -16,13 +17,15 @@ MAX_DESCRIPTION_BYTES = 10_000_000
 
 
 def bundled_arms() -> dict[str, Path]:
+    """The URDF files that come with the package, by name."""
     return {path.stem: path for path in sorted((bundled_config() / "robots").glob("*.urdf"))}
 
 
 def find_description(robot: str) -> Path:
+    """The file that the setting `robot` names."""
     bundled = bundled_arms()
-    path = bundled.get(robot, Path(robot).expanduser())
-    if not path.is_file():
+    path = bundled.get(robot, Path(os.path.expanduser(robot)))
+    if not os.path.isfile(path):
         raise InputError(
             f"robot {robot!r} is no file; give a URDF or xacro file, or one of {', '.join(bundled)}"
         )
@@ -30,16 +33,26 @@ def find_description(robot: str) -> Path:
 
 
 def read_description(settings: ArmSettings) -> ElementTree.Element:
-    """The `<robot>` element, with macros expanded and each mesh that can be found as `file://`."""
+    """The URDF's `<robot>` element, with its macros expanded.
+
+    A mesh that is found gets an absolute `file://` name. Any other gets an empty one, and says
+    what was not found in the attribute `missing`.
+    """
     path = find_description(settings.robot)
+    robot = read_robot_element(path, settings, "URDF")
+    packages = PackageFinder(path, settings.package_path)
+    for mesh in robot.iter("mesh"):
+        _locate(mesh, path, packages)
+    return robot
+
+
+def read_robot_element(path: Path, settings: ArmSettings, kind: str) -> ElementTree.Element:
+    """The `<robot>` element of a file of this `kind`, "URDF" or "SRDF", or of a xacro of one."""
     robot = _parse(_read(path), path)
     if path.suffix == ".xacro" or any(each.tag.startswith("xacro:") for each in robot.iter()):
         robot = _parse(_expand_xacro(path, settings).encode(), path)
     if robot.tag != "robot":
-        raise InputError(f"{path} is no URDF: it starts with <{robot.tag}>, not <robot>")
-    for mesh in robot.iter("mesh"):
-        found = _find_mesh(mesh.get("filename", ""), path, settings.package_path)
-        mesh.set("filename", f"file://{found}" if found else "")
+        raise InputError(f"{path} is no {kind}: it starts with <{robot.tag}>, not <robot>")
     return robot
 
 
@@ -50,12 +63,12 @@ def _read(path: Path) -> bytes:
             raise InputError(f"{path} is larger than the limit of {MAX_DESCRIPTION_BYTES} bytes")
         return path.read_bytes().lstrip()
     except OSError as error:
-        raise InputError(f"cannot read robot: {error}") from None
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def _parse(content: bytes, path: Path) -> ElementTree.Element:
     def refuse_entity(name: str, *_: object) -> None:
-        raise InputError(f"{path} declares the XML entity {name!r}; a URDF may declare none")
+        raise InputError(f"{path} declares the XML entity {name!r}; a description may declare none")
 
     # Like urdfdom, Expat without namespaces accepts undeclared prefixes such as `drake:`.
     builder = ElementTree.TreeBuilder()
@@ -74,8 +87,10 @@ def _expand_xacro(path: Path, settings: ArmSettings) -> str:
     import xacro
     from xacro import substitution_args
 
+    packages = PackageFinder(path, settings.package_path)
+
     def find(name: str) -> str:
-        folder = find_package(name, path, settings.package_path)
+        folder = packages.find(name)
         if folder is None:
             raise InputError(f"package {name!r} not found; source it, or set package_path")
         return str(folder)
@@ -101,11 +116,19 @@ def _expand_xacro(path: Path, settings: ArmSettings) -> str:
         substitution_args._eval_find, xacro.parse = stock_find, stock_parse
 
 
-def _find_mesh(uri: str, description: Path, package_path: str) -> Path | None:
+def _locate(mesh: ElementTree.Element, description: Path, packages: PackageFinder) -> None:
+    uri = mesh.get("filename", "").strip()
+    mesh.set("filename", "")
     if uri.startswith("package://"):
         package, _, inside = uri.removeprefix("package://").partition("/")
-        folder = find_package(package, description, package_path)
-        mesh = folder / inside if folder else None
+        folder = packages.find(package)
+        if folder is None:
+            mesh.set("missing", f"package {package}")
+            return
+        file = folder / inside.lstrip("/")
     else:
-        mesh = description.parent / uri.removeprefix("file://")
-    return mesh if mesh and mesh.is_file() else None
+        file = description.parent / uri.removeprefix("file://")
+    if os.path.isfile(file):
+        mesh.set("filename", f"file://{file}")
+    else:
+        mesh.set("missing", f"file {file}")

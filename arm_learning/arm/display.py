@@ -10,6 +10,7 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.urdf import add_origin, along, linked, origin_of, spaced
 
 ROD_RADIUS = 0.025  # [m]
+ROD_COLOUR = [0.2, 0.45, 0.7, 1.0]
 
 
 def displayable(arm: Arm) -> Element:
@@ -38,18 +39,18 @@ def displayable(arm: Arm) -> Element:
 
 
 def to_xml(robot: Element) -> str:
+    """The text of a URDF."""
     return ElementTree.tostring(robot, encoding="unicode")
 
 
 def _add_rod(link: Element, end: np.ndarray) -> None:
+    """Draw a rod from the link's origin to `end`, (3,) [m] in its frame."""
     length = float(np.linalg.norm(end))
     if length < 1e-3:
         return
     visual = SubElement(link, "visual")
     add_origin(visual, along(np.zeros(3), end))
-    SubElement(
-        SubElement(visual, "geometry"), "cylinder", radius=repr(ROD_RADIUS), length=repr(length)
-    )
-    SubElement(
-        SubElement(visual, "material", name="rod"), "color", rgba=spaced([0.2, 0.45, 0.7, 1])
-    )
+    geometry = SubElement(visual, "geometry")
+    SubElement(geometry, "cylinder", radius=repr(ROD_RADIUS), length=repr(length))
+    material = SubElement(visual, "material", name="rod")
+    SubElement(material, "color", rgba=spaced(ROD_COLOUR))

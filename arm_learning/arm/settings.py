@@ -73,6 +73,9 @@ class SceneSettings(Settings):
         "'cylinder X Y Z radius length'",
         unit="m",
     )
+    srdf: str = setting(
+        "", "A MoveIt SRDF, or a xacro of one; the pairs of links that it disables are not checked"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

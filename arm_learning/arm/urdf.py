@@ -25,7 +25,8 @@ class Chain:
     tip: str
     joints: list[Element]  # from base to tip
     solid: frozenset[str]  # the links that are more than a named frame
-    shapeless: frozenset[str]  # those of them whose collision geometry is missing, or part of it
+    # Those of them that lack all or part of their collision geometry, each with what was not found.
+    shapeless: dict[str, str]
 
 
 def numbers(owner: Element, tag: str, attribute: str, default: str) -> list[float]:
@@ -104,9 +105,9 @@ def extract_chain(description: Element, base: str = "", tip: str = "") -> Chain:
     robot.extend(cleaned.values())
     solid = {name for name, link in links.items() if _is_solid(link)}
     solid |= {linked(joint, "child") for joint in moving}
-    shapeless = {name for name in solid if _lacks_shape(links[name])}
+    shapeless = {name: _missing(links[name]) for name in solid if _lacks_shape(links[name])}
     chain = [cleaned[joint.attrib["name"]] for joint in moving]
-    return Chain(robot, roots[0], base, tip, chain, frozenset(solid), frozenset(shapeless))
+    return Chain(robot, roots[0], base, tip, chain, frozenset(solid), shapeless)
 
 
 def _is_solid(link: Element) -> bool:
@@ -119,6 +120,12 @@ def _is_solid(link: Element) -> bool:
 def _lacks_shape(link: Element) -> bool:
     collisions = link.findall("collision")
     return not collisions or not all(map(_is_drawable, collisions))
+
+
+def _missing(link: Element) -> str:
+    """The package or file that a collision mesh needs and that was not found; otherwise ""."""
+    mesh = link.find("collision/geometry/mesh[@missing]")
+    return "" if mesh is None else mesh.attrib["missing"]
 
 
 def _is_drawable(shape: Element) -> bool:

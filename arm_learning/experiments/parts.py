@@ -49,7 +49,7 @@ def make_scene(arm: Arm, settings: SceneSettings) -> Scene | None:
         raise InputError(f"obstacles has {len(settings.obstacles)}; the limit is {MOST_OBSTACLES}")
     obstacles = [Obstacle.parse(text) for text in settings.obstacles]
     is_real = isinstance(settings, ArmRunSettings) and not settings.simulated
-    return Scene(arm, settings.clearance, settings.floor, obstacles, default_floor=is_real)
+    return Scene(arm, settings.clearance, settings.floor, obstacles, is_real, settings.srdf)
 
 
 def make_learned_model(arm: Arm, settings: ArmRunSettings) -> LearnedModel:

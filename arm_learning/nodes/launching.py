@@ -24,6 +24,7 @@ from launch_ros.actions import Node
 
 from arm_learning.experiments.registry import find_scenario
 from arm_learning.nodes.arm.description import fetch_description
+from arm_learning.nodes.main import require_rclpy
 from arm_learning.runtime.programs import GOAL_MISSED, GRACE, PACKAGE, TIED_TO_PARENT
 from arm_learning.runtime.run_plan import RunPlan, is_on_topic, plan_run
 from arm_learning.runtime.scenario import Scenario
@@ -93,6 +94,7 @@ def _start_when_described(scenario: Scenario, values: dict[str, Any]) -> list[Ac
 
 
 def _start(scenario: Scenario, values: dict[str, Any], stack_only: bool = False) -> list[Action]:
+    require_rclpy()
     plan = plan_run(scenario, values, describe_robot=True, fetch=fetch_description)
     if stack_only:
         plan.claim.close()  # the namespace is left to a run with backend ros2_control

@@ -7,6 +7,7 @@ import signal
 import sys
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arm_learning.registry import Registry
@@ -65,9 +66,15 @@ def main(name: str, arguments: list[str]) -> int:
 
 
 def require_rclpy() -> None:
-    """Raise InputError if ROS is not installed."""
-    if not importlib.util.find_spec("rclpy"):
+    """Raise InputError if ROS is not installed, or is too old. It does not load ROS."""
+    spec = importlib.util.find_spec("rclpy")
+    if not (spec and spec.origin):
         raise InputError("rclpy not found; source ROS 2 Jazzy, or install the extra [ros]")
+    if not Path(spec.origin).with_name("experimental").joinpath("events_executor.py").exists():
+        raise InputError(
+            "this rclpy has no EventsExecutor, which Jazzy's has from 7.1.4 on: "
+            "sudo apt update && sudo apt upgrade"
+        )
 
 
 def _run(name: str, arguments: list[str], signals: list[int]) -> int:
@@ -76,6 +83,7 @@ def _run(name: str, arguments: list[str], signals: list[int]) -> int:
     from arm_learning.runtime.run_plan import described, discovery_environment
 
     require_choice("node", name, NODES)
+    require_rclpy()
     node_class = NODES.load(name)
     # rclpy.init would read our bare name:=value words as remappings.
     split = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)

@@ -46,6 +46,7 @@ MEANINGS = {
     "octopus/inputs": "the activations and the base's rate; one answers each step that is not over",
     "octopus/frame": "as `octopus/step`, 20 times a simulated second unless `speed` is 0",
     "markers": "for RViz",
+    "collision_shapes": "for RViz: the [shapes in use](methods/collisions.md#shapes)",
     "/clock": "simulated time",
     "status": "phase, trial, what is being learned, done",
     "/diagnostics": "once a second: loop rate, overruns, what the node waits for",

@@ -10,6 +10,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from arm_learning.arm.state import ArmState, Stillness
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.nodes.arm.arm_node import GONE, STATES, ArmNode
+from arm_learning.nodes.arm.shape_markers import ShapeMarkers
 from arm_learning.nodes.common import markers
 from arm_learning.nodes.common.base import NEWEST
 from arm_learning.progress import Progress
@@ -29,6 +30,7 @@ class ArmMonitor(ArmNode):
         self._state: ArmState | None = None
         self._stillness = Stillness()
         self._markers = self.create_publisher(MarkerArray, "markers", 1)
+        self._shapes = ShapeMarkers(self, self.arm)
         self._columns: list[int] | None = None  # of each joint in a torque command
         if settings.output_name == "effort":
             topic = settings.command_topic
@@ -69,6 +71,7 @@ class ArmMonitor(ArmNode):
 
     def on_tick(self) -> None:
         self.show_progress()
+        self._shapes.publish_once_wanted()
         if self._state is None:
             return
         self.set_status("recording", folder=str(self.folder))
