@@ -2,6 +2,7 @@
 PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 GAZEBO := $(CONDA) run -p $(CURDIR)/.gazebo
+STOCK_TESTS := stock meshes gptd_engine gptd_stability
 
 # With ROS 2 sourced, use it. Otherwise take rclpy from the extra [ros].
 ifdef ROS_DISTRO
@@ -11,7 +12,7 @@ else
 EXTRAS := ros,test,lint
 endif
 
-.PHONY: demo test lint bench gazebo test-gazebo setup setup-bench setup-gazebo
+.PHONY: demo test lint bench gazebo test-gazebo test-stock setup setup-bench setup-gazebo setup-stock
 
 demo: setup
 	@.venv/bin/arm_learning run reach $(ARGS)
@@ -35,9 +36,15 @@ test-gazebo: setup-gazebo
 	$(GAZEBO) python -c 'import gz.sim8'
 	$(GAZEBO) python -m pytest -m gazebo $(ARGS)
 
+# On what Ubuntu 24.04 ships, which has no Numba: whole runs, and the BLAS twins' own tests.
+test-stock: setup-stock
+	.stock/bin/python -c 'import importlib.util as u; assert not u.find_spec("numba")'
+	PYTHONPATH=$(CURDIR) .stock/bin/python -m pytest $(addprefix test/test_,$(STOCK_TESTS:=.py)) $(ARGS)
+
 setup: .venv/installed
 setup-bench: .venv/peers
 setup-gazebo: .gazebo/installed
+setup-stock: .stock/installed
 
 .venv/installed: setup.py
 	test -x .venv/bin/pip || $(PYTHON) -m venv $(VENV_OPTIONS) .venv
@@ -53,4 +60,15 @@ setup-gazebo: .gazebo/installed
 	test -x .gazebo/bin/gz || $(CONDA) create --yes --quiet --prefix $(CURDIR)/.gazebo --override-channels \
 	    --channel conda-forge python=3.11 pip gz-sim8 gz-math7-python sdformat14-python
 	.gazebo/bin/pip install --quiet --editable '.[ros,test]'
+	@touch $@
+
+# PyPI's Pinocchio needs NumPy 2, so it comes from conda-forge. Matplotlib 3.6 has no binary for
+# Python 3.12 in either, so pip builds it, unoptimised, on this environment's FreeType and qhull.
+.stock/installed: test/stock/conda.txt test/stock/pip.txt
+	@test -n "$(CONDA)" || { echo "Pinocchio comes from conda-forge: install micromamba, mamba or conda"; exit 2; }
+	rm -rf .stock
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.stock --override-channels --channel conda-forge \
+	    --file test/stock/conda.txt
+	MPLSETUPCFG=$(CURDIR)/test/stock/mplsetup.cfg CPPFLAGS='-O0 -I$(CURDIR)/.stock/include/freetype2' \
+	    .stock/bin/pip install --quiet --no-cache-dir --requirement test/stock/pip.txt
 	@touch $@

@@ -7,7 +7,8 @@
   <license>Apache-2.0</license>
 
   <exec_depend>builtin_interfaces</exec_depend>
-  <exec_depend>coal</exec_depend>
+  <exec_depend version_gte="3.0.1">coal</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>controller_manager</exec_depend>
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
@@ -15,19 +16,19 @@
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>gz_ros2_control</exec_depend>
   <exec_depend>joint_state_broadcaster</exec_depend>
-  <exec_depend>joint_trajectory_controller</exec_depend>
+  <exec_depend version_gte="4.22.0">joint_trajectory_controller</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
-  <exec_depend>pinocchio</exec_depend>
-  <exec_depend>python3-matplotlib</exec_depend>
-  <exec_depend>python3-numba</exec_depend>
-  <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-rich</exec_depend>
-  <exec_depend>python3-scipy</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend version_gte="4.0.0">pinocchio</exec_depend>
+  <exec_depend version_gte="3.6">python3-matplotlib</exec_depend>
+  <exec_depend version_gte="1.26">python3-numpy</exec_depend>
+  <exec_depend version_gte="9">python3-pil</exec_depend>
+  <exec_depend>python3-pip</exec_depend>
+  <exec_depend version_gte="13">python3-rich</exec_depend>
+  <exec_depend version_gte="1.11">python3-scipy</exec_depend>
+  <exec_depend version_gte="6">python3-yaml</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
-  <exec_depend>rclpy</exec_depend>
+  <exec_depend version_gte="7.1.4">rclpy</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>ros_gz_bridge</exec_depend>
@@ -41,7 +42,7 @@
   <exec_depend>trajectory_msgs</exec_depend>
   <exec_depend>util-linux</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <exec_depend>xacro</exec_depend>
+  <exec_depend version_gte="2">xacro</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>

@@ -130,5 +130,7 @@ def _locate(mesh: ElementTree.Element, description: Path, packages: PackageFinde
         file = description.parent / uri.removeprefix("file://")
     if os.path.isfile(file):
         mesh.set("filename", f"file://{file}")
-    else:
+    elif os.path.isdir(file.parent):
         mesh.set("missing", f"file {file}")
+    else:
+        mesh.set("missing", f"folder {file.parent}")

@@ -40,19 +40,21 @@ class Hull(NamedTuple):
         return coal.Convex(points, triangles)
 
 
+class UnusableMesh(InputError):
+    """The message says what is wrong with the file, as a clause."""
+
+
 @functools.cache
 def read_hull(file: Path, scale: tuple[float, ...]) -> Hull:
     """The hull of a mesh, with the file's own unit and the URDF's `scale` (x, y, z) applied."""
     try:
         mesh = coal.MeshLoader().load(str(file))
     except (ValueError, RuntimeError):
-        raise InputError(
-            f"cannot read the mesh {file}; it is damaged, empty, or a pointer of Git LFS"
-        ) from None
+        raise UnusableMesh(f"{file} is empty, damaged, or only a pointer of Git LFS") from None
     unit = _collada_unit(file) if file.suffix.lower() == ".dae" else 1.0
     vertices = mesh.vertices() * unit * np.array(scale)
     if not (np.abs(vertices) < 1e9).all():
-        raise InputError(f"the mesh {file} has vertices that are not finite")
+        raise UnusableMesh(f"{file} has vertices that are not finite")
     return convex_hull(vertices)
 
 
@@ -107,9 +109,9 @@ def _collada_unit(file: Path) -> float:
                 break
         metres = float(text.replace(",", "."))  # some exporters write their locale's decimal comma
     except ElementTree.ParseError as error:
-        raise InputError(f"the mesh {file} is not well-formed XML: {error}") from None
+        raise UnusableMesh(f"{file} is not well-formed XML: {error}") from None
     except ValueError:
         metres = math.nan
     if not 0 < metres < math.inf:
-        raise InputError(f"the mesh {file} needs a positive number as its unit, got {text!r}")
+        raise UnusableMesh(f"{file} has {text!r} as its unit, which is no positive number")
     return metres

@@ -11,7 +11,7 @@ import coal
 import numpy as np
 import pinocchio as pin
 
-from arm_learning.arm.meshes import EXACT_FORMATS, Hull, read_hull
+from arm_learning.arm.meshes import EXACT_FORMATS, Hull, UnusableMesh, read_hull
 from arm_learning.arm.model import Arm
 from arm_learning.arm.urdf import along, linked, number, numbers, origin_of
 from arm_learning.settings import InputError
@@ -90,9 +90,14 @@ def arm_shapes(arm: Arm) -> tuple[list[Shape], list[str]]:
     for link in arm.chain.robot.findall("link"):
         name = link.attrib["name"]
         frame = arm.link_frame(name)
-        parts = [_collision_shape(name, frame, each) for each in link.findall("collision")]
+        parts, unusable = [], ""
+        for collision in link.findall("collision"):
+            try:
+                parts.append(_collision_shape(name, frame, collision))
+            except UnusableMesh as error:  # SolidWorks exports an empty one for a bare frame
+                unusable = str(error)
         shapes += parts
-        if reason := _reason_to_guess(arm, name, parts):
+        if reason := unusable or _reason_to_guess(arm, name, parts):
             shapes += _stand_ins(arm, name, frame)
             doubtful[f"is a guess, because {reason}"].append(name)
         if reason := _reason_to_doubt(link, parts):

@@ -83,7 +83,7 @@ def _scene_findings(arm: "Arm", settings: SceneSettings) -> Iterator["Finding"]:
         return
     yield from (Finding(WARNING, text) for text in scene.warnings)
     if scene.disabled.pairs:
-        yield Finding(OK, f"srdf disables {len(scene.disabled.pairs)} pairs of links")
+        yield Finding(OK, f"pairs of links that srdf disables: {len(scene.disabled.pairs)}")
     if pairs := ", ".join(map(" and ".join, scene.overlapping_links)):
         yield Finding(OK, f"these touch in most configurations, and are not checked: {pairs}")
 

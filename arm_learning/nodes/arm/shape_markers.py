@@ -35,7 +35,7 @@ class ShapeMarkers:
         self._is_done = True
         try:
             self._publisher.publish(MarkerArray(markers=shape_markers(self._arm)))
-        except InputError as error:  # a run that avoids no collisions has not read the meshes
+        except InputError as error:  # a run that avoids no collisions has not checked the shapes
             self._node.get_logger().warning(str(error))
 
 
