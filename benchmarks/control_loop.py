@@ -36,28 +36,29 @@ def step(options):
     for count in range(1500):
         states.append(plant.step(controller.step(states[-1])))
         if count == 0:
-            controller.reference.follow(move)
+            controller.follow(move)
 
     def replay():
         controller = make_controller(arm, settings)
         controller.step(states[0])
-        controller.reference.follow(move)
-        began = time.process_time()
+        controller.follow(move)
+        clock, times = time.perf_counter, []
         for state in states[1:]:
+            began = clock()
             controller.step(state)
-        return (time.process_time() - began) / len(states[1:])
+            stepped = clock()
+            controller.digest()
+            times.append((stepped - began, clock() - stepped))
+        return np.mean(times, axis=0)
 
-    model, data, pose = arm.model, arm.model.createData(), arm.home
-    pairs = [
-        (
-            replay(),
-            common.seconds_per_call(lambda: pin.rnea(model, data, pose, pose, pose), 5000, 1),
-        )
-        for _ in range(15)
-    ]
-    ours, bare = np.min(pairs, axis=0)
-    row = [arm.n_joints, f"{1e6 * ours:.1f}", f"{1e6 * bare:.2f}", f"{ours / bare:.1f}"]
-    common.print_table("One step", ["Joints", "Step, us", "Inverse dynamics, us", "Ratio"], [row])
+    def bare_call():
+        return common.seconds_per_call(lambda: pin.rnea(model, data, q, q, q), 5000, 1)
+
+    model, data, q = arm.model, arm.model.createData(), arm.home
+    ours, after, bare = 1e6 * np.min([(*replay(), bare_call()) for _ in range(15)], axis=0)
+    row = [arm.n_joints, f"{ours:.1f}", f"{bare:.2f}", f"{ours / bare:.1f}", f"{after:.0f}"]
+    header = ["Joints", "Step, us", "Inverse dynamics, us", "Ratio", "Guards and learning after it"]
+    common.print_table("One step", header, [row])
 
 
 def echo():

@@ -29,6 +29,15 @@ def test_a_servo_that_takes_feed_forward_yields_too():
     assert trial.reason.startswith("contact") and trial.lasting < 80 and trial.freed < 1
 
 
+def test_contact_is_felt_although_stamps_come_in_steps_of_10_ms():
+    rig = RudeArm(rate=500)
+    rig.garble = lambda stamp, *rest: (np.floor(100 * stamp + 1e-6) / 100, *rest)
+    assert rig.world.place_slab(rig.tool - [0, 0, 0.15], np.array([0.0, 0.0, 1.0]))
+    rig.send_reference(np.array([0, 0.5, 0, -0.5, 0, 0]), 2.0)
+    rig.run_until(lambda: rig.controller.mode is Mode.STOPPED, 3.0)
+    assert "beyond max_force" in rig.controller.authority.reason
+
+
 def test_a_lower_max_force_stops_a_push_that_the_default_bears():
     def pushed(**settings):
         rig = RudeArm(**settings)

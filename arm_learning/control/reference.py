@@ -1,6 +1,7 @@
 """Where the arm should be at each state, whatever its clock and its planner do."""
 
 import enum
+import math
 
 import numpy as np
 
@@ -41,6 +42,7 @@ class Reference:
         self.period = ASSUMED_PERIOD  # [s] between states, averaged
         self.clock_faults = 0
         self.dropped, self.drop_reason = 0, ""  # motions refused or given up
+        self.stamp_lag = 0.0  # [s] that states have come for, and their stamps have yet to show
         self._periods_seen = 0
         self._stalls, self._halted = 0, False  # states without a newer stamp; too many of them
 
@@ -96,6 +98,8 @@ class Reference:
         has_jumped = abs(elapsed) > max(self._longest_gap, 5 * self.period)
         if elapsed < SAME_TIME and not has_jumped:
             return Stamp.STALLED
+        made_up = max(elapsed - self.period, self.period / 10) if elapsed > 0 else math.inf
+        self.stamp_lag = max(self.stamp_lag - made_up, 0.0)
         kind = Stamp.BREAK if has_jumped or self._halted else Stamp.NEXT
         if has_jumped:
             self.clock_faults += self.trajectory is not None
@@ -121,6 +125,7 @@ class Reference:
         """Count a stalled stamp as one period, for an arm that moves whatever its clock says.
         If that goes on, brake."""
         self.time += self.period
+        self.stamp_lag = min(self.stamp_lag + self.period, 2 * LONGEST_STALL)
         self._stalls += 1
         if not self._halted and self._stalls > max(2, LONGEST_STALL / self.period):
             self._halted = True

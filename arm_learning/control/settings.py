@@ -60,7 +60,7 @@ class ControllerSettings(Settings):
     max_force: float | None = setting(
         None,
         "Under torque, the contact force at which the arm yields and stops; by default 30% of "
-        "what its weakest joint gives the tool at full reach, or up to 60% where that is under 10 N",
+        "what its weakest joint gives the tool at full reach, or up to 60% to make it 10 N",
         unit="N",
         low=0.1,
     )

@@ -117,6 +117,8 @@ class TorqueController(Controller):
             self._stay_where_it_stops(state)
         elif self._has_given_way:
             self._let_light_joints_slip(state)
+        if reference.stamp_lag:  # guards and learners need the true time between states
+            state = state._replace(time=reference.stamp + reference.stamp_lag)
         desired = reference.at(reference.time)
         self.error, excess = desired[0] - state.position, state.velocity - desired[1]
         if self.heard and self.feedback.is_automatic:

@@ -22,7 +22,8 @@ INTRODUCTION = """# Topics
 Names are relative to the run's namespace, except those that start with `/`. Topics are reliable and
 volatile unless marked; a best-effort subscriber hears any publisher. With `tf2_ros` installed, the
 nodes that take a point in another frame also read `tf` and `tf_static`. The controller offers the
-[services](your-arm.md#stopping-and-going-on) `stop`, `resume`, `save` and `forget`.
+[services](your-arm.md#stopping-and-going-on) `stop`, `release`, `resume`, `save` and `forget`. Before
+a real trajectory controller, it also reads that one's `controller_state`.
 
 This page is generated from the nodes, by `python -m arm_learning.nodes.reference`.
 """
@@ -36,7 +37,7 @@ MEANINGS = {
     "obstacles": "see [collisions](methods/collisions.md)",
     "reference": "you may send it too; it must end at rest and keep the limits",
     "automata/probabilities": "sweep x joint x action",
-    "joint_states": "matched by name; velocity may be empty or NaN",
+    "joint_states": "matched and merged by name; velocity may be empty or NaN",
     "effort_controller/commands": "with `output:=effort`: N m, in chain order on `external`",
     "trajectory_controller/joint_trajectory": "with the other [outputs](your-arm.md#outputs)",
     "plant/answer": "keeps a simulated position servo in lock-step",
