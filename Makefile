@@ -2,6 +2,7 @@
 PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 GAZEBO := $(CONDA) run -p $(CURDIR)/.gazebo
+STOCK := HOME=$(CURDIR)/.stock PYTHONPATH=$(CURDIR) .stock/bin/python
 STOCK_TESTS := stock meshes gptd_engine gptd_stability
 
 # With ROS 2 sourced, use it. Otherwise take rclpy from the extra [ros].
@@ -38,8 +39,8 @@ test-gazebo: setup-gazebo
 
 # On what Ubuntu 24.04 ships, which has no Numba: whole runs, and the BLAS twins' own tests.
 test-stock: setup-stock
-	.stock/bin/python -c 'import importlib.util as u; assert not u.find_spec("numba")'
-	PYTHONPATH=$(CURDIR) .stock/bin/python -m pytest $(addprefix test/test_,$(STOCK_TESTS:=.py)) $(ARGS)
+	$(STOCK) -c 'from arm_learning.compiling import HAS_NUMBA; assert not HAS_NUMBA'
+	$(STOCK) -m pytest $(STOCK_TESTS:%=test/test_%.py) $(ARGS)
 
 setup: .venv/installed
 setup-bench: .venv/peers

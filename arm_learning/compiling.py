@@ -9,11 +9,12 @@ All other compiled code calls `require_numba` first. Importing this module impor
 slow: keep it off the path of `--help`.
 """
 
+import contextlib
 import logging
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from arm_learning.progress import LOG_PERIOD
@@ -26,9 +27,24 @@ ADD_NUMBA = (
     f"python3 -m pip install --no-deps --target {NUMBA_FOLDER} numba==0.68.1 llvmlite==0.50.0"
 )
 
+
+@contextlib.contextmanager
+def _without_coverage() -> Iterator[None]:
+    """Numba hooks into coverage.py if it finds it, and fails on Ubuntu 24.04's, which is older."""
+    loaded = sys.modules.get("coverage")
+    sys.modules["coverage"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["coverage"]
+        if loaded:
+            sys.modules["coverage"] = loaded
+
+
 sys.path.append(os.path.expanduser(NUMBA_FOLDER))
 try:
-    import numba
+    with _without_coverage():
+        import numba
     from numba.core import event
 
     HAS_NUMBA = True

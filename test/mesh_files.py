@@ -58,11 +58,11 @@ def write_package(folder, name):
     return folder
 
 
-def write_meshed_arm(package, file=None):
-    """six_axis, with each cylinder as a mesh in `package`, which is named "maker_description":
+def write_meshed_arm(package, file=None, source="six_axis"):
+    """A bundled arm, with each cylinder as a mesh in `package`, named "maker_description":
     STL in metres and COLLADA in millimetres by turns. Returns the URDF, by default in there too."""
     write_package(package, "maker_description")
-    robot = ElementTree.parse(find_description("six_axis"))
+    robot = ElementTree.parse(find_description(source))
     for count, geometry in enumerate(robot.findall("link/collision/geometry[cylinder]")):
         radius, length = (float(geometry[0].get(each)) for each in ("radius", "length"))
         triangles = cone(radius, radius, length, 48)

@@ -18,6 +18,7 @@ from ros_support import needs_ros, run_command, words
 from support import arm_named
 
 from arm_learning.arm.kinematics import BatchKinematics
+from arm_learning.arm.model import load_arm
 from arm_learning.arm.scene import Scene
 from arm_learning.cli.main import main
 from arm_learning.compiling import ADD_NUMBA, HAS_NUMBA
@@ -29,9 +30,9 @@ ROOT = Path(__file__).parents[1]
 without_numba = pytest.mark.skipif(HAS_NUMBA, reason="needs Numba to be absent: make test-stock")
 
 
-def run_on_meshes(folder, scenario, **settings):
+def run_on_meshes(folder, scenario, arm, **settings):
     """Run the nodes on an arm of meshes, where coal has no qhull. Returns the summary."""
-    robot, out = write_meshed_arm(folder / "checkout"), folder / "run"
+    robot, out = write_meshed_arm(folder / "checkout", source=arm), folder / "run"
     path = f"{ROOT / 'test/stock'}:{os.environ.get('PYTHONPATH', '')}"
     environment = os.environ | {"PYTHONPATH": path, "XDG_CACHE_HOME": str(folder)}
     arguments = words(robot=robot, out=out, speed=0, rate=250, floor=-0.3, **settings)
@@ -45,13 +46,14 @@ def run_on_meshes(folder, scenario, **settings):
 @needs_ros
 @pytest.mark.parametrize("planner", declarations(ReachSettings)["planner"].choices)
 def test_each_planner_reaches(planner, tmp_path):
-    run_on_meshes(tmp_path, "reach", planner=planner, targets=1, observations=30)
+    arm = "planar2" if planner == "gptd" else "six_axis"  # which trains in half the time
+    run_on_meshes(tmp_path, "reach", arm, planner=planner, targets=1, observations=30)
 
 
 @without_numba
 @needs_ros
 def test_track_learns(tmp_path):
-    errors = run_on_meshes(tmp_path, "track", repetitions=2)["rms_error_rad"]
+    errors = run_on_meshes(tmp_path, "track", "six_axis", repetitions=2)["rms_error_rad"]
     assert errors[1] < errors[0] / 2
 
 
@@ -68,7 +70,7 @@ def test_what_needs_numba_gives_the_command_that_adds_it(command, tmp_path, monk
 @without_numba
 @pytest.mark.parametrize("name", ["six_axis", "point_mass3"])
 def test_kinematics_on_blas_equal_pinocchios(name):
-    arm, rng = arm_named(name), np.random.default_rng(0)
+    arm, rng = load_arm(name), np.random.default_rng(0)
     batch = np.array([arm.random_configuration(rng) for _ in range(5)])
     for q, tip, columns in zip(batch, *BatchKinematics(arm)(batch), strict=True):
         np.testing.assert_allclose(tip, arm.tip_position(q), atol=1e-12)
@@ -89,6 +91,14 @@ def test_an_actor_sees_the_same_without_numba():
     np.testing.assert_allclose(plain, compiled, atol=1e-5)
 
 
+@pytest.mark.skipif(not HAS_NUMBA, reason="needs Numba")
+def test_numba_loads_beside_a_coverage_that_lacks_what_it_hooks_into(tmp_path):
+    (tmp_path / "coverage.py").touch()
+    code = "from arm_learning.compiling import HAS_NUMBA; import coverage; assert HAS_NUMBA"
+    environment = os.environ | {"PYTHONPATH": f"{tmp_path}:{ROOT}"}
+    subprocess.check_call([sys.executable, "-c", code], env=environment)
+
+
 def test_the_command_adds_numba_where_only_this_package_looks(tmp_path):
     command = shlex.split(ADD_NUMBA)
     folder = command[command.index("--target") + 1].replace("~", str(tmp_path))
@@ -96,7 +106,8 @@ def test_the_command_adds_numba_where_only_this_package_looks(tmp_path):
     Path(folder, "added.py").touch()
     environment = os.environ | {"HOME": str(tmp_path)}
     for code, exit_code in (("import added", 1), ("import arm_learning.compiling, added", 0)):
-        assert subprocess.call([sys.executable, "-c", code], env=environment) == exit_code
+        done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
+        assert done.returncode == exit_code
     assert "--no-deps" in command
     assert re.sub(r"python3\.\d+", "python3.12", ADD_NUMBA) in (ROOT / "README.md").read_text()
 

@@ -123,7 +123,7 @@ def _lacks_shape(link: Element) -> bool:
 
 
 def _missing(link: Element) -> str:
-    """The package, folder or file that a collision mesh needs and that was not found; otherwise ""."""
+    """The package, folder or file of a collision mesh that was not found; otherwise ""."""
     mesh = link.find("collision/geometry/mesh[@missing]")
     return "" if mesh is None else mesh.attrib["missing"]
 
