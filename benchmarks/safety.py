@@ -1,15 +1,17 @@
 """six_axis in MuJoCo under torque, on a real arm's defaults: contact, false stops and late states.
 
-    python benchmarks/safety.py [contact] [free] [late] [sequences]
+    python benchmarks/safety.py [contact] [free] [late] [sequences] [mutants]
 
 The controller is told nothing of gears, masses, payload or obstacles. It was tuned on seeds below
-1,000; those here are others. `sequences` runs the tests' Hypothesis state machine at length.
+1,000; those here are others. `sequences` runs the tests' Hypothesis state machine at length, and
+`mutants` shows that it finds a guard that is taken out.
 """
 
 import itertools
 import os
 import sys
 from pathlib import Path
+from unittest import mock
 
 from common import amount, print_table  # isort: skip
 
@@ -18,6 +20,10 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "test"))
 import numpy as np
 from lurch_machine import OUTPUTS, run_sequences
 from safety_trials import NORMALS, press, reach, unknown_arm
+
+from arm_learning.arm.state import StateReader
+from arm_learning.control import reference, splicing
+from arm_learning.control.learning.supervisor import Supervisor
 
 FIRST_SEED = int(os.environ.get("FIRST_SEED", 1000))
 GEARS = {"geared": True, "gearless": False}
@@ -93,11 +99,46 @@ def sequences():
         print(f"{count} sequences under output {output}: none lurched", flush=True)
 
 
+def _believe_any_jump():
+    return mock.patch.object(StateReader, "_jump", lambda *_: "")
+
+
+def _learn_in_any_mode():
+    learn = Supervisor.learn
+    return mock.patch.object(Supervisor, "learn", lambda *arguments: learn(*arguments[:3], True))
+
+
+def _brake_only_within_the_limits():
+    def stop_along(arm, trajectory, now, haste=1.0):
+        stop = splicing.stop_along(arm, trajectory, now, haste)
+        return trajectory.after(now) if splicing.limit_violation(arm, stop, 1.01, 1.1) else stop
+
+    return mock.patch.object(reference, "stop_along", stop_along)
+
+
+def mutants():
+    def row(name, take_out, output):
+        try:
+            with take_out():
+                run_sequences(amount(670, 10), (output,))
+        except AssertionError as error:
+            return [name, output, str(error).partition("\n")[0]]
+        return [name, output, "nothing"]
+
+    cases = [
+        ("the check on jumps of the joint states", _believe_any_jump, "effort"),
+        ("learning only while active", _learn_in_any_mode, "trajectory_effort"),
+        ("braking from beyond the limits", _brake_only_within_the_limits, "trajectory"),
+    ]
+    header = ["Guard taken out", "Output", "The sequences find"]
+    print_table("Mutants", header, itertools.starmap(row, cases))
+
+
 def _rms(values):
     return np.sqrt(np.mean(np.square(values)))
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (contact, free, late, sequences)}
+    parts = {each.__name__: each for each in (contact, free, late, sequences, mutants)}
     for name in sys.argv[1:] or parts:
         parts[name]()

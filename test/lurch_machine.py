@@ -120,7 +120,7 @@ class NeverLurch(RuleBasedStateMachine):
     def send_shaking_reference(self, joint, seconds):
         with contextlib.suppress(InputError):
             self.rig.send_shaking(joint, effort=1.25, duration=8.0)
-        self.rig.run(1.0 + seconds)
+        self.rig.run(1.6 + seconds)
 
     @rule()
     def stop(self):

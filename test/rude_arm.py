@@ -166,14 +166,14 @@ class RudeArm:
     def send_shaking(self, joint, effort, duration):
         """A user's reference that swings one joint at `effort` times its acceleration limit."""
         offsets = np.linspace(0, duration, round(50 * duration) + 1)
-        envelope = np.sin(np.pi / 2 * np.minimum(np.minimum(offsets, duration - offsets), 1)) ** 2
-        shape = CubicSpline(offsets, envelope * np.cos(2 * np.pi * offsets), bc_type="clamped")
+        envelope = (
+            np.sin(np.pi / 2 * np.minimum(np.minimum(offsets, duration - offsets) / 2, 1)) ** 2
+        )
+        shape = CubicSpline(offsets, envelope * np.sin(2 * np.pi * offsets), bc_type="clamped")
         swing = np.transpose([shape(offsets, order) for order in range(3)])
         swing[[0, -1]] = 0.0
         knots = np.array([at_rest(self.controller.reference.trajectory.goal)] * len(offsets))
-        knots[:, :, joint] += (
-            swing * effort * self.arm.max_acceleration[joint] / np.abs(swing[:, 2]).max()
-        )
+        knots[:, :, joint] += swing * effort * self.arm.max_acceleration[joint] / (2 * np.pi) ** 2
         self.controller.follow(Trajectory(self.controller.reference.stamp, offsets, knots))
 
     def send_reference(self, way, duration):

@@ -11,6 +11,7 @@ MAX_BANDWIDTH = 30.0  # [rad/s]
 BANDWIDTH_PER_HZ = 0.1  # a critically damped loop then survives 6 periods of unmeasured delay
 LEAST_BANDWIDTH = 5.0  # [rad/s]: softer feedback loses against a link's own swing under gravity
 DELAY_MARGIN = 0.25  # bandwidth x delay; the loop is unstable from 0.65, or 0.45 on a light arm
+SHORT_DELAY = 0.01  # [s]
 OVERRIDE_DAMPING = 1.6
 
 
@@ -37,6 +38,12 @@ class Feedback:
     def is_automatic(self) -> bool:
         """Whether the gains are ours to choose."""
         return self._kp is None
+
+    @property
+    def lead(self) -> float:
+        """[s] by which the model's torque is made early: the delay, but for its first SHORT_DELAY,
+        which `auto` finds more finely."""
+        return max(self.delay - SHORT_DELAY, 0.0)
 
     def bandwidth(self, period: float) -> np.ndarray:
         """Each joint's natural frequency in the home configuration [rad/s]."""

@@ -169,10 +169,11 @@ class TorqueController(Controller):
 
     def _send(self, state: ArmState, desired: np.ndarray, excess: np.ndarray) -> Step:
         period, position = self.reference.period, state.position
-        lead = self.feedback.delay + period / 2
-        if lead > PROMPT:  # gravity torque for where a link was would pump its swing
-            position = position + lead * state.velocity
-        model = self._model(position, desired[1], desired[2])
+        lateness, lead = self.feedback.delay + period / 2, self.feedback.lead
+        if lateness > PROMPT:  # gravity torque for where a link was would pump its swing
+            position = position + lateness * state.velocity
+        ahead = self.reference.at(self.reference.time + lead) if lead else desired
+        model = self._model(position, ahead[1], ahead[2])
         learned = self.learning.output.torque()
         self._bias.hand_over(self.reference.time, learned)
         torque = self.feedback.torque(state.position, self.error, -excess, period)

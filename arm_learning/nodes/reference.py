@@ -22,8 +22,8 @@ INTRODUCTION = """# Topics
 Names are relative to the run's namespace, except those that start with `/`. Topics are reliable and
 volatile unless marked; a best-effort subscriber hears any publisher. With `tf2_ros` installed, the
 nodes that take a point in another frame also read `tf` and `tf_static`. The controller offers the
-[services](your-arm.md#stopping-and-going-on) `stop`, `release`, `resume`, `save` and `forget`. Before
-a real trajectory controller, it also reads that one's `controller_state`.
+[services](your-arm.md#stopping-and-going-on) `stop`, `release`, `resume`, `save` and `forget`.
+Before a real trajectory controller, it also reads that one's `controller_state`.
 
 This page is generated from the nodes, by `python -m arm_learning.nodes.reference`.
 """

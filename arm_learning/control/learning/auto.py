@@ -17,8 +17,8 @@ NOTICEABLE = 0.5  # [rad/s^2], times a joint's inertia: the least torque that is
 RESIDUAL_TILE = 0.07  # [rad]; a tenth of that for a sliding joint, in metres
 RESIDUAL_RATE, RESIDUAL_FIRST_RATE = 0.02, 0.3
 UNSTICKING_GAIN, UNSTICKING_SHARE = 4.0, 0.8  # times the stiffness; of the friction at rest
-TRUST, HARMLESS = 3.0, 20.0  # times the largest torque seen missing; [rad/s^2] times an inertia
-SHORT_DELAY = 0.01  # [s]
+TRUST = 3.0  # times the largest torque that a joint has been seen to lack
+HARMLESS_SPEED = 1 / 3  # [rad/s] at which a wrong torque may drive a joint against its damping
 REPORTED_SPEED = 0.3  # [rad/s] at which friction is reported
 
 
@@ -46,26 +46,24 @@ class Auto(FeedForward):
         self._seen: MoveMemory[bool] = MoveMemory()
 
     def torque(self, moment: Moment) -> np.ndarray:
-        mean, (desired, velocity, acceleration) = self._identifier.belief.mean, moment.desired
+        mean, (desired, velocity, _) = self._identifier.belief.mean, moment.desired
         # The whole model is evaluated for the time at which the command will act.
-        delay = self._delay()
+        lead = self.feedback.lead
+        delay = self._identifier.delay + lead
         ahead = self.reference.at(moment.time + delay)
         motion = (moment.position + delay * velocity, ahead[1], ahead[2])
         torque = self._features.torque(mean, *motion) + self.model(*motion)
-        torque -= self.model(moment.position, velocity, acceleration)
+        given = self.reference.at(moment.time + lead) if lead else moment.desired
+        torque -= self.model(moment.position + lead * velocity, given[1], given[2])
         if min(np.abs(ahead[1]).tolist()) < 4 * REVERSAL_SPEED:
             resting = 1.0 - np.abs(np.tanh(ahead[1] / REVERSAL_SPEED))
             torque += resting * self._unsticking(moment.position, desired - moment.position)
         torque += self._residual.predict(ahead[0] * self._tiles)
         # A wrong guess at a payload would spin a light wrist within one step, so each joint gets
         # no more than its own record supports.
-        bound = TRUST * self._missing + HARMLESS * self._features.inertia
+        damping = 2 * self.feedback.automatic_bandwidth(self.reference.period)
+        bound = TRUST * self._missing + HARMLESS_SPEED * damping * self._features.inertia
         return np.minimum(np.maximum(torque, -bound), bound)
-
-    def _delay(self) -> float:
-        """[s] until a command acts. The identifier finds the short part of it, to first order and
-        more finely than the controller measures the whole."""
-        return self._identifier.delay + max(self.feedback.delay - SHORT_DELAY, 0.0)
 
     def _unsticking(self, position: np.ndarray, error: np.ndarray) -> np.ndarray:
         """At rest, friction would hold a joint short of its goal. Push toward that with most of the
@@ -88,7 +86,7 @@ class Auto(FeedForward):
         if not self.gives_torque:
             return
         identifier, place = self._identifier, sample.measured[0] * self._tiles
-        unexplained += min(self.feedback.delay, SHORT_DELAY) * sample.acting_rate
+        unexplained += (self.feedback.delay - self.feedback.lead) * sample.acting_rate
         identifier.allow_for(self.feedback.implied_inertia(self._features.inertia))
         rows, sliding = identifier.rows(sample)
         yield
@@ -142,5 +140,5 @@ class Auto(FeedForward):
         if (friction > np.maximum(3 * doubt[features.coulomb], 0.003 * self.arm.max_torque)).any():
             found["friction_nm"] = [round(each, 2) + 0.0 for each in friction.tolist()]
         if identifier.delay > max(3 * doubt[-1], 5e-4):
-            found["delay_s"] = round(self._delay(), 4)
+            found["delay_s"] = round(identifier.delay + self.feedback.lead, 4)
         return found
