@@ -5,6 +5,7 @@ controller's parameters.
 """
 
 import contextlib
+import itertools
 import signal
 import time
 
@@ -100,6 +101,54 @@ def test_torque_comes_in_the_controllers_order_from_one_sender_only(tmp_path):
         arm.reach_phase("active")
         again.interrupt()
         assert arm.outlast(again) == 0 and "the last torque repeats" in again.output
+
+
+def test_states_are_merged_by_name_and_a_grippers_message_evicts_none(tmp_path):
+    from sensor_msgs.msg import JointState
+    from std_msgs.msg import Float64MultiArray
+
+    from arm_learning.nodes.common.messages import to_stamp
+
+    arm, namespace = arm_named("six_axis"), new_namespace()
+    settings = words(backend="external", arm_compensates_gravity=False, namespace=namespace)
+    with Peer(namespace) as peer, run_node("controller", *settings, f"out:={tmp_path}") as node:
+        commands = peer.collect(Float64MultiArray, "effort_controller/commands")
+        drivers = [peer.node.create_publisher(JointState, "joint_states", 10) for _ in range(3)]
+        parts = [
+            (arm.joint_names[:2], POSE[:2]),
+            (arm.joint_names[2:], POSE[2:]),
+            (["finger"], [0]),
+        ]
+        stamps = itertools.count(1.0, 0.01)
+
+        def publish():
+            stamp = to_stamp(next(stamps))
+            for driver, (names, positions) in zip(drivers, parts, strict=True):
+                state = JointState(name=names, position=np.array(positions, float).tolist())
+                state.header.stamp = stamp
+                driver.publish(state)
+
+        np.testing.assert_allclose(peer.ask(publish, commands).data, arm.gravity_torque(POSE))
+        for _ in range(5):  # all three wait in the queue, with the gripper's last
+            count = len(commands)
+            node.popen.send_signal(signal.SIGSTOP)
+            publish()
+            node.popen.send_signal(signal.SIGCONT)
+            peer.spin_until(lambda: len(commands) > count)  # noqa: B023
+
+
+def test_release_under_raw_torque_with_no_other_controller_goes_on_holding(tmp_path):
+    with StillArm("effort", "external") as arm:
+        settings = [*arm.words, *words(arm_compensates_gravity=False, out=tmp_path)]
+        with run_node("controller", *settings):
+            arm.reach_phase("active")
+            answer = arm.call("release")
+            assert not answer.success and "we go on holding it" in answer.message
+            arm.reach_phase("stopped")
+            arm.commands.clear()
+            arm.spin_until(lambda: arm.commands)
+            gravity = arm_named("six_axis").gravity_torque(POSE)
+            np.testing.assert_allclose(arm.commands[-1].data, gravity, atol=1e-6)
 
 
 def test_a_later_rival_stops_an_external_arm_too(tmp_path):

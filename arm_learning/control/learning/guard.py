@@ -96,7 +96,7 @@ def disagreement(learner: FeedForward, sample: Sample) -> str | None:
     """
     if not learner.gives_torque:
         return ""
-    if sample.desired[1].any() or np.abs(sample.measured[1]).max() > RESTING_SPEED:
+    if np.abs([sample.desired[1], sample.measured[1]]).max() > RESTING_SPEED:
         return None
     arm, position = learner.arm, sample.measured[0]
     learned = learner.torque(Moment(sample.time, at_rest(position), position))
