@@ -93,10 +93,11 @@ def late():
 
 
 def sequences():
-    count = amount(670, 10)
-    for output in OUTPUTS:
-        run_sequences(count, (output,))
-        print(f"{count} sequences under output {output}: none lurched", flush=True)
+    def row(output):
+        run_sequences(count := amount(670, 10), (output,), findings := [])
+        return [output, count, len(findings), "; ".join(findings)]
+
+    print_table("Drawn sequences", ["Output", "Sequences", "Faulty", "Faults"], map(row, OUTPUTS))
 
 
 def _believe_any_jump():

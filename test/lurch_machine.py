@@ -32,7 +32,8 @@ moments = st.sampled_from([0.3, 0.02, 0.1, 0.6, 1.2])  # [s]
 
 class NeverLurch(RuleBasedStateMachine):
     outputs = tuple(OUTPUTS)
-    rig = None
+    findings = None  # if it is a list, each sequence's first fault goes there, and is not raised
+    rig, _has_failed = None, False
 
     @initialize(data=st.data(), learns=st.booleans(), geared=st.booleans(), seed=st.integers(0, 99))
     def start(self, data, learns, geared, seed):
@@ -48,6 +49,12 @@ class NeverLurch(RuleBasedStateMachine):
         self._carried_for = 0.0  # [s] by this controller
         self.rig.watchers.append(self._count_carrying)
         self.rig.run(WEIGHING)
+
+    def _require(self, condition, fault):
+        assert condition or self.findings is not None, fault
+        if not condition and not self._has_failed:
+            self._has_failed, rig = True, self.rig
+            self.findings.append(f"{fault} ({rig.controller.mode.value}, {rig.lateness} s late)")
 
     @property
     def _knows_its_load(self):
@@ -66,7 +73,7 @@ class NeverLurch(RuleBasedStateMachine):
         may_fall = rig.lateness and not self._knows_its_load
         joints = slice(3 if may_fall or now - self._touched < REBOUND else None)
         speed = np.abs(rig.plant.state.velocity[joints]).max()
-        assert speed < RATED_SPEED, "a joint passes its rated speed"
+        self._require(speed < RATED_SPEED, "a joint passes its rated speed")
 
     def _check_command(self):
         """In effort mode the position is a spring's anchor, and may be put onto the arm. A command
@@ -84,7 +91,9 @@ class NeverLurch(RuleBasedStateMachine):
             if rig.output == "trajectory_effort":
                 seen = (rig.controller.state or rig.plant.state).position
                 stepped &= np.abs(new - seen) > np.abs(last - seen) + STEP
-            assert not stepped.any(), f"the position command steps by {abs(new - last).max():.4f}"
+            self._require(
+                not stepped.any(), f"the position command steps by {abs(new - last).max():.4f}"
+            )
 
     def _check_learning(self):
         controller = self.rig.controller
@@ -93,7 +102,9 @@ class NeverLurch(RuleBasedStateMachine):
             return
         before, self._learned = self._learned, controller.learning.learner.arrays()
         for name in before or ():
-            assert np.array_equal(before[name], self._learned[name]), "it learns outside active"
+            self._require(
+                np.array_equal(before[name], self._learned[name]), "it learns outside active"
+            )
 
     @rule(way=ways, seconds=moments)
     def show_target(self, way, seconds):
@@ -133,7 +144,7 @@ class NeverLurch(RuleBasedStateMachine):
         settling = 0.2 if self._knows_its_load else WEIGHING
         rig.run(np.max(rig.arm.max_speed / rig.arm.max_acceleration) + settling)
         if rig.controller.mode is Mode.STOPPED:  # and not left to another client meanwhile
-            assert rig.run(0.2) < RESTING, "stop does not bring rest"
+            self._require(rig.run(0.2) < RESTING, "stop does not bring rest")
 
     @rule(seconds=moments)
     def release(self, seconds):
@@ -152,7 +163,7 @@ class NeverLurch(RuleBasedStateMachine):
         for _ in range(20):
             rig.run(0.06)
             furthest = max(furthest, np.linalg.norm(rig.tool - before))
-        assert furthest < most or not rests, f"resume moves the tool by {furthest:.4f} m"
+        self._require(furthest < most or not rests, f"resume moves the tool by {furthest:.4f} m")
 
     @precondition(lambda self: self.rig.controller.mode in (Mode.STOPPED, Mode.RELEASED))
     @rule(seconds=moments)
@@ -167,7 +178,9 @@ class NeverLurch(RuleBasedStateMachine):
         is_idle = rig.output == "trajectory" and rig.is_idle
         rig.spoil_states(kind, seconds)
         rig.run(0.3)
-        assert not is_idle or np.abs(rig.position - before).max() < STEP, "bad states move the arm"
+        self._require(
+            not is_idle or np.abs(rig.position - before).max() < STEP, "bad states move the arm"
+        )
 
     @precondition(lambda self: self.rig.playback is not None and self.rig.is_active)
     @rule(way=ways, share=st.sampled_from([1.0, 0.08]), seconds=moments)
@@ -219,8 +232,8 @@ class NeverLurch(RuleBasedStateMachine):
         self.rig.run(seconds)
 
 
-def run_sequences(count, outputs=tuple(OUTPUTS)):
-    """The same ones each time. Raises AssertionError at the first that lurches."""
+def run_sequences(count, outputs=tuple(OUTPUTS), findings=None):
+    """Raises AssertionError at the first that lurches, unless given a list of `findings`."""
     options = settings(
         max_examples=count,
         stateful_step_count=10,
@@ -229,5 +242,5 @@ def run_sequences(count, outputs=tuple(OUTPUTS)):
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )
-    machine = type("NeverLurch", (NeverLurch,), {"outputs": outputs})
+    machine = type("NeverLurch", (NeverLurch,), {"outputs": outputs, "findings": findings})
     run_state_machine_as_test(machine, settings=options)

@@ -237,6 +237,7 @@ class RudeArm:
         if self.playback is not None:  # an inactive controller discards what it is sent
             self.playback.receive_once(self._command)
             self.playback.hold(self.plant.state)
+            self.playback.update(self.plant.state.time, self.period)
         self.plant.step_braked()
 
     def _deliver(self, state, report):

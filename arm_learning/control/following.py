@@ -8,6 +8,7 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState, Stillness
 
 LONGEST_LAG = 0.2  # [s] by which a sound servo may trail its reference
+HOPELESS = 3.0  # times the limit: a joint that is so much further behind is not waited for
 MOVED_SHARE = 0.2  # of the limit: more than a servo sags under a new load, less than a jog
 MOVED_STATES = 3  # in a row, so that one stray reading is no motion
 
@@ -34,7 +35,7 @@ class FollowingGuard:
         excess = np.abs(error) - self.limit - LONGEST_LAG * self._speed
         joint = int(excess.argmax())
         self._since = min(self._since, time) if excess[joint] > 0 else math.inf
-        if time - self._since < patience:
+        if time - self._since < patience and (excess < HOPELESS * self.limit).all():
             return ""
         self._since = math.inf
         return (

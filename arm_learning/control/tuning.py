@@ -108,7 +108,9 @@ class InertiaTuner:
         least, most = contact.observer.more_inertia(state.position)
         largest_guess = np.minimum(GEARED_ROTOR * self._arm.max_torque, most_rotors / 2)
         self._guess = np.minimum(self._guess, largest_guess)
-        self._feedback.rotor_inertia = np.maximum(self._guess, least_rotors)
+        self._feedback.rotor_inertia = _beyond_negligible(
+            np.maximum(self._guess, least_rotors), described
+        )
         is_weighed = abs(state.time - catcher.changed) > WEIGHING and contact.touch is Touch.FREE
         if is_weighed or contact.is_pushed:
             most = _beyond_negligible(most, described)
