@@ -19,6 +19,8 @@
   <exec_depend version_gte="4.22.0">joint_trajectory_controller</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <!-- Ubuntu's NumPy and SciPy otherwise run on the reference BLAS, which is far slower. -->
+  <exec_depend>libopenblas-dev</exec_depend>
   <exec_depend version_gte="4.0.0">pinocchio</exec_depend>
   <exec_depend version_gte="3.6">python3-matplotlib</exec_depend>
   <exec_depend version_gte="1.26">python3-numpy</exec_depend>

@@ -14,7 +14,7 @@ from pathlib import Path
 PARTS = (
     *("start_up", "scaling", "control_loop", "reach", "reach_scene", "learned_dynamics"),
     *("safety", "ballistic", "gptd_engine", "gptd_gymnasium", "gptd_planner"),
-    *("octopus_speed", "octopus_learning", "octopus_peers"),
+    *("octopus_speed", "octopus_learning", "octopus_peers", "without_numba"),
 )
 
 

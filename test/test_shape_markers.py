@@ -26,8 +26,9 @@ def test_a_run_names_a_guess_and_shows_each_shape_on_its_link(tmp_path):
     assert len({each.id for each in markers}) == len(markers)
     assert {each.ns for each in markers if each.color.r > each.color.g} == {"base_link"}
 
-    # The forearm is a rod of 0.4 m along x, with a radius of 0.02 m.
-    (rod,) = (m for m in markers if m.ns == "forearm" and m.type == Marker.TRIANGLE_LIST)
+    # The forearm ends in a rod of 0.4 m along x, with a radius of 0.02 m.
+    rod = markers[-1]
+    assert (rod.ns, rod.type) == ("forearm", Marker.TRIANGLE_LIST)
     turn, shift = rod.pose.orientation, rod.pose.position
     points = np.array([(each.x, each.y, each.z) for each in rod.points])
     points = Rotation.from_quat([turn.x, turn.y, turn.z, turn.w]).apply(points)

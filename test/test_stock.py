@@ -30,9 +30,9 @@ ROOT = Path(__file__).parents[1]
 without_numba = pytest.mark.skipif(HAS_NUMBA, reason="needs Numba to be absent: make test-stock")
 
 
-def run_on_meshes(folder, scenario, arm, **settings):
+def run_on_meshes(folder, scenario, **settings):
     """Run the nodes on an arm of meshes, where coal has no qhull. Returns the summary."""
-    robot, out = write_meshed_arm(folder / "checkout", source=arm), folder / "run"
+    robot, out = write_meshed_arm(folder / "checkout"), folder / "run"
     path = f"{ROOT / 'test/stock'}:{os.environ.get('PYTHONPATH', '')}"
     environment = os.environ | {"PYTHONPATH": path, "XDG_CACHE_HOME": str(folder)}
     arguments = words(robot=robot, out=out, speed=0, rate=250, floor=-0.3, **settings)
@@ -46,14 +46,13 @@ def run_on_meshes(folder, scenario, arm, **settings):
 @needs_ros
 @pytest.mark.parametrize("planner", declarations(ReachSettings)["planner"].choices)
 def test_each_planner_reaches(planner, tmp_path):
-    arm = "planar2" if planner == "gptd" else "six_axis"  # which trains in half the time
-    run_on_meshes(tmp_path, "reach", arm, planner=planner, targets=1, observations=30)
+    run_on_meshes(tmp_path, "reach", planner=planner, targets=1, observations=30)
 
 
 @without_numba
 @needs_ros
 def test_track_learns(tmp_path):
-    errors = run_on_meshes(tmp_path, "track", "six_axis", repetitions=2)["rms_error_rad"]
+    errors = run_on_meshes(tmp_path, "track", repetitions=2)["rms_error_rad"]
     assert errors[1] < errors[0] / 2
 
 
