@@ -3,7 +3,8 @@ PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 GAZEBO := $(CONDA) run -p $(CURDIR)/.gazebo
 STOCK := HOME=$(CURDIR)/.stock PYTHONPATH=$(CURDIR) .stock/bin/python
-STOCK_TESTS := stock meshes gptd_engine gptd_stability
+STOCK_TESTS := test_stock.py test_meshes.py test_gptd_engine.py test_gptd_stability.py \
+    test_reach_task.py::test_batched_kinematics_equal_pinocchios
 
 # With ROS 2 sourced, use it. Otherwise take rclpy from the extra [ros].
 ifdef ROS_DISTRO
@@ -40,7 +41,7 @@ test-gazebo: setup-gazebo
 # On what Ubuntu 24.04 ships, which has no Numba: whole runs, and the BLAS twins' own tests.
 test-stock: setup-stock
 	$(STOCK) -c 'from arm_learning.compiling import HAS_NUMBA; assert not HAS_NUMBA'
-	$(STOCK) -m pytest $(STOCK_TESTS:%=test/test_%.py) $(ARGS)
+	$(STOCK) -m pytest $(addprefix test/,$(STOCK_TESTS)) $(ARGS)
 
 setup: .venv/installed
 setup-bench: .venv/peers

@@ -17,8 +17,6 @@ from mesh_files import write_meshed_arm
 from ros_support import needs_ros, run_command, words
 from support import arm_named
 
-from arm_learning.arm.kinematics import BatchKinematics
-from arm_learning.arm.model import load_arm
 from arm_learning.arm.scene import Scene
 from arm_learning.cli.main import main
 from arm_learning.compiling import ADD_NUMBA, HAS_NUMBA
@@ -64,16 +62,6 @@ def test_what_needs_numba_gives_the_command_that_adds_it(command, tmp_path, monk
     assert main(command.split()) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert line.endswith(ADD_NUMBA) and not os.listdir()
-
-
-@without_numba
-@pytest.mark.parametrize("name", ["six_axis", "point_mass3"])
-def test_kinematics_on_blas_equal_pinocchios(name):
-    arm, rng = load_arm(name), np.random.default_rng(0)
-    batch = np.array([arm.random_configuration(rng) for _ in range(5)])
-    for q, tip, columns in zip(batch, *BatchKinematics(arm)(batch), strict=True):
-        np.testing.assert_allclose(tip, arm.tip_position(q), atol=1e-12)
-        np.testing.assert_allclose(columns.T, arm.tip_jacobian(q), atol=1e-12)
 
 
 @pytest.mark.skipif(not HAS_NUMBA, reason="needs Numba")
