@@ -3,7 +3,7 @@
     python benchmarks/safety.py [contact] [free] [late] [sequences] [mutants]
 
 The controller is told nothing of gears, masses, payload or obstacles. It was tuned on seeds below
-1,000; those here are others. `sequences` runs the tests' Hypothesis state machine at length, and
+2,000; those here are others. `sequences` runs the tests' Hypothesis state machine at length, and
 `mutants` shows that it finds a guard that is taken out.
 """
 
@@ -25,7 +25,7 @@ from arm_learning.arm.state import StateReader
 from arm_learning.control import reference, splicing
 from arm_learning.control.learning.supervisor import Supervisor
 
-FIRST_SEED = int(os.environ.get("FIRST_SEED", 1000))
+FIRST_SEED = int(os.environ.get("FIRST_SEED", 2000))
 GEARS = {"geared": True, "gearless": False}
 LEARNERS = ("none", "auto")  # taking turns, so that each table covers both
 

@@ -84,9 +84,9 @@ class NeverLurch(RuleBasedStateMachine):
         new = rig.playback.report.position if rig.is_active else rig.position
         is_news = rig.plant.state.time - self._surprised < rig.lateness + 3 * rig.period
         is_ours = rig.servo_has_our_command and not is_news
-        self._commands = [*self._commands[-2:], new] if is_ours else [new]
-        if len(self._commands) > 1:
-            before, last = (self._commands[0], *self._commands)[-3:-1]
+        self._commands = [*self._commands[-2:], new]
+        if is_ours and len(self._commands) == 3:
+            before, last, _ = self._commands
             stepped = np.abs(new - last) > np.abs(last - before) + STEP
             if rig.output == "trajectory_effort":
                 seen = (rig.controller.state or rig.plant.state).position

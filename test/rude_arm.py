@@ -63,7 +63,7 @@ class RudeArm:
         self.is_active = True  # the arm's controller; otherwise brakes hold the arm
         self.watchers = []  # called after each step
         self._in_flight, self._command, self._next_frame = collections.deque(), None, 0.0
-        self._inactive_for = 0.0
+        self._inactive_for, self._is_braked = 0.0, True
         self.start_controller()
         self.start_planner()
         self.run_until(lambda: self.controller.mode is Mode.ACTIVE, 5.0)
@@ -215,7 +215,7 @@ class RudeArm:
     def step(self):
         next(self._procedure, None)
         state = self.plant.state
-        report = getattr(self.playback, "report", None) if self.is_active else None
+        report = self.playback.report if self.playback and not self._is_braked else None
         self._in_flight.append((state, report))
         while self._in_flight and state.time - self._in_flight[0][0].time >= self.lateness - 1e-9:
             self._deliver(*self._in_flight.popleft())
@@ -231,13 +231,13 @@ class RudeArm:
 
     def _move_the_arm(self):
         has_torque = self._command is not None or self.output == "trajectory"
-        if self.is_active and has_torque:
+        self._is_braked = not (self.is_active and has_torque)
+        if not self._is_braked:
             self.plant.step(self._command)
             return
         if self.playback is not None:  # an inactive controller discards what it is sent
             self.playback.receive_once(self._command)
             self.playback.hold(self.plant.state)
-            self.playback.update(self.plant.state.time, self.period)
         self.plant.step_braked()
 
     def _deliver(self, state, report):
@@ -249,8 +249,8 @@ class RudeArm:
         if (heard := self._reader.read(*message)) is not None:
             if report is not None and self.reports:
                 controller.hear_servo(report)
-            if self.output == "effort" and self.stamps_show_it:
-                controller.delay_meter.hear_age(age)
+            if self.stamps_show_it:
+                controller.hear_age(age)
             controller.step(heard)
             controller.digest()
         elif self._reader.refused:

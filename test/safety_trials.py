@@ -74,8 +74,10 @@ def reach(seed, world, targets, lateness=0.0, stamps_show_it=True, **settings):
         configuration = clear_configuration(rig, rng, rig.position, 1.0)
         rig.target, began = rig.arm.tip_position(configuration), rig.plant.state.time
         rig.run(3.0)
-        rig.run_until(lambda: not rig.planner.is_moving, 6.0)
-        rig.run(1.0)
+        for _ in range(3):  # the planner may set off again, for another branch of its solutions
+            rig.run_until(lambda: not rig.planner.is_moving, 8.0)
+            if rig.run(1.0) < 0.3:
+                break
         if rig.controller.mode is not Mode.ACTIVE:
             break
         floor = rig.noise * np.sqrt(3 / (30 * (rig.plant.state.time - began)))

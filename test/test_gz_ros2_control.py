@@ -135,6 +135,7 @@ def test_a_learning_run_is_saved_deactivated_resumed_and_made_to_forget(tmp_path
     np.savetxt(move := tmp_path / "move.csv", rows, delimiter=",", header=header)
     real = words(backend="ros2_control", output="trajectory_effort", arm_compensates_gravity=False)
     real += words(namespace=namespace, move=move, feedforward="auto", repetitions=99, out=out)
+    real += words(floor=-1)
     stack = {"scenario": "none", "output": "effort", "speed": 0.5, "payload": 1, "rate": 250}
     stack["damping"] = (20, 20, 10, 1, 1, 0.1)  # so that it comes to rest once it has fallen
     with (

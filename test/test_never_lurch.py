@@ -78,6 +78,47 @@ def test_bad_states_in_mid_move_throw_no_joint(output, kind):
     assert max(rig.spoil_states(kind, 0.15), rig.run(1.5)) < 0.8
 
 
+def test_a_geared_arm_that_goes_blind_in_mid_move_is_not_driven_on():
+    rig = RudeArm(world={"geared": True})
+    rig.send_reference(np.array([0.5, 0.5, -0.5, 0, 0, 0]), 3.0)
+    rig.run(1.5)
+    before = rig.tool
+    assert max(rig.spoil_states("frozen", 2.0), rig.run(1.0)) < 0.6
+    assert np.linalg.norm(rig.tool - before) < 0.1
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_a_lasting_jump_of_a_reading_moves_nothing(output):
+    rig = RudeArm(output)
+    rig.run(0.5)
+    rig.garble = lambda stamp, names, q, v: (stamp, names, q + np.eye(6)[0] * 0.3, v)
+    assert furthest_travel(rig, 3.0) < 0.002 and rig.controller.mode is not Mode.ACTIVE
+
+
+def test_zeros_from_a_driver_that_is_starting_are_not_sent_to_its_servo():
+    rig = RudeArm("trajectory")
+    start = rig.position
+    rig.start_controller()
+    rig.spoil_states("zeros", 0.6)
+    rig.run(1.0)
+    assert rig.controller.mode is Mode.ACTIVE and np.abs(rig.position - start).max() < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("kind", "seconds"),
+    [("lost", 0.5), ("lost", 1.05), ("lost", 1.15), ("zeros", 0.45), ("stamp stands", 0.2)],
+)
+def test_a_stop_while_the_states_are_away_has_no_step_and_comes_in_time(kind, seconds):
+    rig = RudeArm("trajectory")
+    rig.planner, positions = None, record_commands(rig)
+    rig.send_reference(4 * WAY, 6.0)
+    rig.run(2.2)
+    rig.spoil_states(kind, seconds)
+    rig.controller.stop("asked", silence=0.0 if kind == "stamp stands" else seconds)
+    rig.spoil_states("lost", 0.5)
+    assert rig.run(1.0) < 0.01 and largest_step(positions) < 3e-3
+
+
 def test_nothing_is_learned_from_another_clients_move_and_resume_moves_nothing():
     rig = RudeArm("trajectory_effort", feedforward="auto")
     rig.controller.stop("asked")
@@ -92,6 +133,7 @@ def test_nothing_is_learned_from_another_clients_move_and_resume_moves_nothing()
 def test_a_model_that_disagrees_with_the_resting_arm_is_not_applied(tmp_path, output):
     loaded = RudeArm(output, world={"payload": 4.0}, feedforward="auto")
     assert reaches(loaded, loaded.position + WAY)
+    loaded.run(1.0)
     save_model(tmp_path / "model.npz", loaded.model.to_save())
     bare = RudeArm(output, load=str(tmp_path), learn=False)
     assert furthest_travel(bare, 1.5) < 0.002

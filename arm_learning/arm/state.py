@@ -47,6 +47,7 @@ class StateReader:
         self._previous: ArmState | None = None
         self._period = 0.0  # [s] between states, averaged
         self._was_moving = False  # whether the last state's positions were new
+        self._has_been_read = False  # false while all positions have been zero, as drivers start
         self._stray: ArmState | None = None  # the last of a run of readings from elsewhere
         self._stray_until = 0.0  # [s] after which that run is believed
         self.refused = False  # whether the last message was the arm's, but no data
@@ -105,7 +106,8 @@ class StateReader:
             return self._refuse("they repeat bit for bit, although the arm is moving")
         if not (speed < LEAST_RATED_SPEED or self._velocity_is_credible(state, previous)):
             state = ArmState(time, position, _differentiate(state, previous), True)
-        may_be_stray = distance > ENCODER_SLACK or self._stray is not None
+        self._has_been_read |= bool(previous.position.any())
+        may_be_stray = self._has_been_read and (distance > ENCODER_SLACK or self._stray is not None)
         if may_be_stray and (problem := self._jump(state, previous)):
             return self._refuse(problem)
         if time > previous.time:
@@ -129,8 +131,8 @@ class StateReader:
         """Why the arm cannot have got from `previous` to `state`, or "" if it can have.
 
         After a long gap it may be anywhere, and a second reading confirms where. A true jump, as
-        when encoders are referenced anew, is believed once it has lasted. All zeros never are:
-        drivers send them before they have read the hardware.
+        when encoders are referenced anew, is believed once it has lasted. A jump to all zeros
+        never is: drivers send them when they have not read the hardware.
         """
         stray, elapsed = self._stray, abs(state.time - previous.time)
         distance = math.dist(state.position, previous.position)

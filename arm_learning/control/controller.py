@@ -186,7 +186,7 @@ class Controller(abc.ABC):
             raise InputError(
                 f"the arm is released, and gets no command from us: {self.authority.reason}"
             )
-        self._halt(reason, silence)
+        self._halt(reason, max(silence - self._blind_for, 0.0))  # `miss` has counted that part
 
     @abc.abstractmethod
     def release(self, reason: str) -> None:
@@ -198,7 +198,7 @@ class Controller(abc.ABC):
             if self._blind_for > self.longest_blindness:
                 raise InputError(f"the joint states are no data: {self._blindness}")
             self.authority.resume()
-            self._has_given_way = False
+            self._has_given_way = self._in_contact = False
             self._connecting_for, self._link_is_checked = 0.0, not self._has_link
 
     def await_link(self) -> None:
@@ -214,6 +214,10 @@ class Controller(abc.ABC):
         """For a short while, the arm has not been getting our commands alone."""
         self._undo_unconfirmed()
         self._halt(reason)
+
+    @abc.abstractmethod
+    def hear_age(self, age: float) -> None:
+        """The state for the next `step` has arrived this long [s] after its stamp."""
 
     def set_heard(self, heard: bool) -> None:
         """Whether the arm's controller is active, and so passes our commands on."""
@@ -243,12 +247,12 @@ class Controller(abc.ABC):
                     self._halt(problem)
         if sample is not None and not self._yield_for and self.learning.verify(sample):
             self._bias.offer(reference.time, step.learned)
-        problem = self._following.problem(
-            reference.time, step.error, step.desired[1], self._patience()
-        )
-        feels_force = contact is not None and self.feedback.known
-        if problem and (self.mode is not Mode.STOPPED or not feels_force):
-            self._give_way(f"contact: {problem}" if self.is_touched else problem)
+        if self._watches_following():
+            problem = self._following.problem(
+                reference.time, step.error, step.desired[1], self._patience()
+            )
+            if problem:
+                self._give_way(f"contact: {problem}" if self.is_touched else problem)
         self._unconfirmed_for += reference.period
         if self.is_touched:
             self._unconfirmed_for = 0.0
@@ -256,17 +260,21 @@ class Controller(abc.ABC):
             self._unconfirmed_for = 0.0
             self.learning.confirm()
 
+    def _watches_following(self) -> bool:
+        """A stopped arm gives way once at most, and not at all if it would feel a force. Otherwise
+        a load, or a wrong reading, would lead it on step by step."""
+        feels_force = self.contact is not None and self.feedback.known
+        return self.mode is not Mode.STOPPED or not (feels_force or self._has_given_way)
+
     def _give_way(self, reason: str) -> None:
         """Stop, and cease to push toward where the arm cannot go."""
         assert self.state is not None
-        if self.mode is Mode.ACTIVE:
-            self.learning.undo_unconfirmed()
+        self._undo_unconfirmed()
         may_be_mounted = self.contact is not None and not self._has_moved
         self.authority.stop(reason + MOUNT_HINT * may_be_mounted)
         self._yield_for, self._yield_from = YIELD_TIME, self.state.position
         self._has_given_way = True
         if self.contact is not None:
-            self.contact.forget_the_latest()
             self._way_out = self.contact.way_out(self.state.position)
 
     def _back_off(self) -> None:
@@ -293,7 +301,6 @@ class Controller(abc.ABC):
             self.learning.undo_unconfirmed()
         if self.contact is not None:
             self.contact.forget_the_latest()
-            self._in_contact = False
 
     def _adapt(self, step: Step) -> Step:
         """Let feedback take in a step of our own. Returns it with the torque that acted."""

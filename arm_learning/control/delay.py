@@ -53,10 +53,6 @@ class DelayMeter:
             share = AGE_RISE if age > self._age else AGE_FALL
             self._age += (share if self._age else 1.0) * (age - self._age)
 
-    def restart(self) -> None:
-        """The steps so far say nothing about the next."""
-        self._previous = None
-
     def sent_before(self, delay: float, period: float) -> np.ndarray:
         """The torque that went out `delay` [s] before the last one that was added [N m]."""
         return self._rows[max(self._count - 1 - round(delay / period), 0), 0].copy()

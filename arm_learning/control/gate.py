@@ -55,7 +55,8 @@ class TorqueGate:
 class _Sent(NamedTuple):
     stamp: float  # [s] in the message
     start: float  # [s] of path time
-    time: float  # [s] on the arm's clock when it was made
+    time: float  # [s] on the arm's clock of the state that it answered
+    age: float  # [s] of that state
 
 
 class MotionGate:
@@ -71,9 +72,15 @@ class MotionGate:
         self.executing: Command | None = None  # in path time
         self.outgoing: Command | None = None  # the same, stamped for the servo
         self.motion: Trajectory | None = None  # all that is to come; commands are windows on it
-        self.latency = 0.0  # [s] from a state's stamp until the servo has our answer
+        self.age = 0.0  # [s] of the newest state on its arrival, as far as its stamp shows
+        self._transit: float | None = None  # [s] from then until the servo has our answer
         self._sent: collections.deque[_Sent] = collections.deque(maxlen=REMEMBERED)
         self._unconfirmed: collections.deque[_Sent] = collections.deque(maxlen=REMEMBERED)
+
+    @property
+    def latency(self) -> float:
+        """[s] from a state's stamp until the servo has our answer."""
+        return max(self.age + (self._transit or 0.0), 0.0)
 
     @property
     def awaits_report(self) -> bool:
@@ -102,7 +109,7 @@ class MotionGate:
         scaled clock from the arm's, so the stamp makes up the lag that it has on arrival."""
         stamped = command.motion.delayed(clock.lag_at(time + self.latency))
         self.executing, self.outgoing = command, Command(stamped, command.effort)
-        sent = _Sent(stamped.start, command.motion.start, time)
+        sent = _Sent(stamped.start, command.motion.start, time, self.age)
         self._sent.appendleft(sent)
         self._unconfirmed.append(sent)
 
@@ -136,8 +143,8 @@ class MotionGate:
         if report.scaling == clock.rate and report.scaling < 0.9:
             lost = report.time - sent.stamp - report.offset
             arrival -= lost / (1.0 - report.scaling)
-        latency = min(max(arrival - sent.time, 0.0), LONGEST_LATENCY)
-        self.latency += 0.5 * (latency - self.latency) if self.latency else latency
+        transit = min(max(arrival - sent.time, 0.0), LONGEST_LATENCY) - sent.age
+        self._transit = transit if self._transit is None else (self._transit + transit) / 2
 
     def _find(self, report: ServoReport) -> _Sent | None:
         return next((e for e in self._sent if abs(e.stamp - report.stamp) < SAME_STAMP), None)

@@ -12,7 +12,7 @@ from arm_learning.control.splicing import is_whole_move, prepend, splice, stop_a
 from arm_learning.settings import InputError
 
 ASSUMED_PERIOD = 0.02  # [s] until two states have come; too long only makes the gains soft
-LONGEST_STALL = 0.045  # [s], or 2 periods: under Gazebo, stamps repeat whenever /clock is late
+STALL_SHARE = 0.45  # of the longest gap, or 2 periods: under Gazebo, a late /clock repeats stamps
 SAME_TIME = 1e-6  # [s]: stamps that are nearer differ only by rounding
 MOST_HASTE = 4.0  # bounds the jolt if a scaled clock returns to full speed during a stop
 
@@ -34,6 +34,7 @@ class Reference:
 
     def __init__(self, arm: Arm, lead: float = 0.0, longest_gap: float = 0.1):
         self._arm, self.lead, self._longest_gap = arm, lead, longest_gap
+        self._longest_stall = STALL_SHARE * longest_gap  # [s]
         self.trajectory: Trajectory | None = None  # in path time
         self.move: Trajectory | None = None  # as it was sent, while it is followed whole from rest
         self.clock = PathClock()
@@ -125,9 +126,9 @@ class Reference:
         """Count a stalled stamp as one period, for an arm that moves whatever its clock says.
         If that goes on, brake."""
         self.time += self.period
-        self.stamp_lag = min(self.stamp_lag + self.period, 2 * LONGEST_STALL)
+        self.stamp_lag = min(self.stamp_lag + self.period, 2 * self._longest_stall)
         self._stalls += 1
-        if not self._halted and self._stalls > max(2, LONGEST_STALL / self.period):
+        if not self._halted and self._stalls > max(2, self._longest_stall / self.period):
             self._halted = True
             self.clock_faults += 1
             if self.moving:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from arm_learning.arm.model import Arm
-from arm_learning.arm.state import ArmState
+from arm_learning.arm.state import ENCODER_SLACK, ArmState
 from arm_learning.arm.trajectory import Trajectory, at_rest
 from arm_learning.control.authority import Mode
 from arm_learning.control.contact import ContactDetector
@@ -57,6 +57,7 @@ class TorqueController(Controller):
         self.tuner = InertiaTuner(arm, self.feedback, self.contact, self._following.limit)
         self.torque = self._gate.torque
         self._braking: np.ndarray | None = None  # the joints that a stop has yet to bring to rest
+        self._longest_slip = LONGEST_YIELD * self._following.limit  # [rad]
         self._saturation, self._unsaturated_for = SATURATED * arm.max_torque, math.inf  # [s]
         self._release_reason = ""
 
@@ -89,6 +90,9 @@ class TorqueController(Controller):
         super().resume()
         self._release_reason = ""
 
+    def hear_age(self, age: float) -> None:
+        self.delay_meter.hear_age(age)
+
     def set_heard(self, heard: bool) -> None:
         if heard and not self.heard:
             self.authority.take_back("the effort controller has been activated again")
@@ -108,7 +112,7 @@ class TorqueController(Controller):
         stamp = reference.advance(state.time)
         if stamp is Stamp.STALLED:
             reference.run_on()
-        elif stamp is Stamp.BREAK:
+        elif stamp is Stamp.BREAK or self._has_lost_track(state):
             reference.replace(stop_from(self._arm, state))
         if self._yield_for or not self.heard:
             reference.hold(self._yield_position(state) if self.heard else state.position)
@@ -124,6 +128,12 @@ class TorqueController(Controller):
         if self.heard and self.feedback.is_automatic:
             self.tuner.catch(state, self.error, excess, self.feedback.delay + reference.period / 2)
         return self._send(state, desired, excess)
+
+    def _has_lost_track(self, state: ArmState) -> bool:
+        """After states that were no data, or the zeros of a driver that was starting up."""
+        was_starting = self.state is not None and not self.state.position.any()
+        has_left_zeros = was_starting and np.abs(state.position).max() > ENCODER_SLACK
+        return bool(self._blind_for > self.longest_blindness or has_left_zeros)
 
     def _halt(self, reason: str, silence: float = 0.0) -> None:
         if self.mode is Mode.ACTIVE:
@@ -146,7 +156,7 @@ class TorqueController(Controller):
 
     def _let_light_joints_slip(self, state: ArmState) -> None:
         """A wrist that an obstacle has turned far would snap back once it is free."""
-        reference, most = self.reference, LONGEST_YIELD * self._following.limit
+        reference, most = self.reference, self._longest_slip
         error = reference.at(reference.time)[0] - state.position
         slip = self.tuner.is_light * (np.clip(error, -most, most) - error)
         if slip.any():
@@ -159,12 +169,18 @@ class TorqueController(Controller):
             reference.replace(Trajectory(start, offsets, knots + at_rest(slip)))
 
     def _coast(self, stamp: float) -> None:
-        """Open loop: as if the arm kept the error that it had."""
+        """Open loop: as if the arm kept the error that it had. Once stopped, it is only carried:
+        torque that made up for friction would drive it on."""
         reference = self.reference
         if reference.advance(stamp) is Stamp.STALLED:
             reference.run_on()
         desired = reference.at(reference.time)
         assumed = ArmState(stamp, desired[0] - self.error, desired[1])
+        if self._blind_for > self.longest_blindness:
+            if self.heard and not (self.is_touched or self._has_given_way):
+                self.contact.observer.trust_the_latest()
+            self._float(assumed.position)
+            self.error = (1.0 - min(reference.period / self.longest_blindness, 1.0)) * self.error
         self.learning.output.prepare(self._send(assumed, desired, 0 * self.error))
 
     def _send(self, state: ArmState, desired: np.ndarray, excess: np.ndarray) -> Step:
@@ -219,7 +235,8 @@ class TorqueController(Controller):
         self._bias.torque = grown
 
     def _rein_in(self, step: Step) -> None:
-        """Friction that was taken for a load would drive a stopped, geared joint on and on. So
+        """Friction that was taken for a load would drive a stopped, geared joint on and on, and
+        so would any wrong torque a wrist that slips. So
         whatever feed-forward pushes such a joint away fades with the way that it has gone."""
         velocity, ahead = step.state.velocity, step.learned + self._bias.torque
         is_driven = (
@@ -227,8 +244,11 @@ class TorqueController(Controller):
         )
         if is_driven.any():
             share = np.minimum(np.abs(velocity) * self.reference.period / REINS, 1.0)
-            is_geared = self.feedback.rotor_inertia > 0
-            self._bias.set(self._bias.torque - is_driven * is_geared * share * ahead)
+            slips = self.tuner.is_light & (np.abs(step.error) > 0.9 * self._longest_slip)
+            is_driven &= (self.feedback.rotor_inertia > 0) | (slips & self._has_given_way)
+            self._bias.set(self._bias.torque - is_driven * share * ahead)
 
     def _patience(self) -> float:
+        if self.feedback.is_automatic and not (self._integrates or self.is_touched):
+            return math.inf  # nothing is there to make up what our own soft gains leave
         return RECOVERY / self.feedback.automatic_bandwidth(self.reference.period)

@@ -10,7 +10,7 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.control.authority import Mode
-from arm_learning.control.commands import SPACING, densely, shifted
+from arm_learning.control.commands import SPACING, WINDOW, densely, shifted
 from arm_learning.control.controller import Controller
 from arm_learning.control.feedback import ServoFeedback
 from arm_learning.control.following import RestingServo
@@ -99,6 +99,9 @@ class TrajectoryController(Controller):
             else:  # as after its cmd_timeout
                 self._rest_at(report.position)
 
+    def hear_age(self, age: float) -> None:
+        self.gate.age = age if 0.0 <= age < LONGEST_LATENCY else 0.0
+
     def set_heard(self, heard: bool) -> None:
         """An inactive controller discards what it is sent, and starts with a hold of its own."""
         self._driving &= heard or not self.heard
@@ -106,6 +109,11 @@ class TrajectoryController(Controller):
 
     def _halt(self, reason: str, silence: float = 0.0) -> None:
         """The stop goes out at once, since no further state may come."""
+        executing, arrival = self.gate.executing, self.reference.lead + silence
+        arrival = self.reference.time + arrival * self.reference.clock.rate
+        if silence > LONGEST_GAP and executing and arrival > executing.motion.start + WINDOW:
+            self.authority.stop(reason)  # the servo has begun the stop that ends each command
+            return
         super()._halt(reason, silence)
         if self._driving:
             self._renew_if_due()
@@ -119,11 +127,15 @@ class TrajectoryController(Controller):
         reference, before = self.reference, self.reference.time
         stamp = reference.advance(state.time)
         if stamp is Stamp.STALLED:
-            return None  # the servo runs on the same clock, and has not moved on either
+            if self.state is None or (state.position == self.state.position).all():
+                return None  # the servo runs on the same clock, and has not moved on either
+            reference.run_on()
         if not self._driving:
             reference.hold(state.position)
             if self._may_take_over():
                 self._take_over(state)
+        elif self._has_returned_elsewhere(state):
+            self._let_go("the joint states have come back, far from where the arm was sent")
         elif stamp is Stamp.BREAK:
             self._find_place(state, before)
         elif self._yield_for:
@@ -141,9 +153,19 @@ class TrajectoryController(Controller):
         if self._driving:
             self._renew_if_due()
 
+    def _has_returned_elsewhere(self, state: ArmState) -> bool:
+        """Then it is unknown whether they or the servo are right, and the servo holds by itself."""
+        if self._blind_for <= self.longest_blindness or self.reference.moving:
+            return False
+        error = self.reference.at(self.reference.time)[0] - state.position
+        return bool((np.abs(error) > self._following.limit).any())
+
     def _may_take_over(self) -> bool:
         report = self._fresh_report()
-        is_idle = self._stillness.still and not (report is not None and report.moving)
+        is_idle = self._stillness.still
+        if report is not None and self.state is not None:  # which may show a state to be wrong
+            is_near = np.abs(report.position - self.state.position) < self._following.limit
+            is_idle &= not report.moving and (self._with_effort or bool(is_near.all()))
         return self.mode is Mode.ACTIVE or (self.mode is Mode.CONNECTING and is_idle)
 
     def _take_over(self, state: ArmState) -> None:
@@ -302,6 +324,10 @@ class TrajectoryController(Controller):
             if problem:
                 self._let_go(problem)
         return step
+
+    def _watches_following(self) -> bool:
+        """If a resting position servo is not where it was, something else has moved it."""
+        return not self._resting.settled and super()._watches_following()
 
     def _patience(self) -> float:
         return SETTLING if self._with_effort and self.feedback.known else 0.0

@@ -108,9 +108,10 @@ class InertiaTuner:
         least, most = contact.observer.more_inertia(state.position)
         largest_guess = np.minimum(GEARED_ROTOR * self._arm.max_torque, most_rotors / 2)
         self._guess = np.minimum(self._guess, largest_guess)
-        self._feedback.rotor_inertia = _beyond_negligible(
-            np.maximum(self._guess, least_rotors), described
-        )
+        rotors = _beyond_negligible(np.maximum(self._guess, least_rotors), described)
+        if np.count_nonzero(rotors) >= 2:  # then a joint that has never moved has gears too
+            rotors = np.maximum(rotors, largest_guess)
+        self._feedback.rotor_inertia = rotors
         is_weighed = abs(state.time - catcher.changed) > WEIGHING and contact.touch is Touch.FREE
         if is_weighed or contact.is_pushed:
             most = _beyond_negligible(most, described)

@@ -177,7 +177,7 @@ class Planner:
     def forget(self) -> None:
         """Drop the plan and the estimate."""
         self.estimator, self._orientations = TargetEstimator(), OrientationEstimator()
-        self._now = None
+        self._now = self._dropped = None
         self._restart()
 
     def plan(self, state: ArmState) -> Trajectory | None:

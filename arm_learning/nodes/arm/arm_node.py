@@ -44,16 +44,16 @@ class ArmNode(ScenarioNode):
     def _on_joint_states(self, message: JointState) -> None:
         """Reads all that wait in the queue, but acts on the newest alone: a node that has fallen
         behind must not work through the past."""
-        reader, newest, refused_at = self._reader, None, None
+        reader, newest, refusal = self._reader, None, None
         for each in (message, *itertools.islice(iter(self._take, None), RECENT.depth)):
             time = stamp_or_now(each.header)
             newest = reader.read(time, each.name, each.position, each.velocity) or newest
-            refused_at = time if reader.refused else refused_at
+            refusal = (time, reader.problem) if reader.refused else refusal
         if newest is not None:
             self.on_state(newest)
             self.heard(STATES)
-        elif refused_at is not None:
-            self.on_no_data(refused_at, reader.problem)
+        elif refusal is not None:
+            self.on_no_data(*refusal)
 
     def _take(self) -> JointState | None:
         taken = self._states.handle.take_message(JointState, False)

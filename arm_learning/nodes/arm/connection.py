@@ -190,6 +190,8 @@ class Connection:
         if controller.heard:
             return
         while not (controller.holds_the_arm and controller.is_resting):
+            if controller.mode is not Mode.CONNECTING:
+                return
             yield "the arm to come to rest"
         began = controller.reference.stamp
         while abs(controller.reference.stamp - began) < RUN_IN:

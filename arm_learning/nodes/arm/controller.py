@@ -11,7 +11,6 @@ from trajectory_msgs.msg import JointTrajectory
 
 from arm_learning.arm.state import ArmState
 from arm_learning.control.authority import Mode
-from arm_learning.control.torque_controller import TorqueController
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.parts import make_learned_model
 from arm_learning.nodes.arm.arm_node import GONE, STATES, ArmNode
@@ -55,14 +54,13 @@ class ControllerNode(ArmNode):
 
     def on_state(self, state: ArmState) -> None:
         began, connection, controller = time.perf_counter(), self._connection, self._controller
-        age = time.time() - state.time
+        if not self._settings.in_lock_step:
+            controller.hear_age(time.time() - state.time)
         connection.before_step(state)
         if connection.output is not None:
             controller.step(state)
             connection.send()
             controller.digest()
-        if self._must_keep_up and isinstance(controller, TorqueController):
-            controller.delay_meter.hear_age(age)
         took = time.perf_counter() - began
         self._slowest_step = max(self._slowest_step, took)
         self._overruns += took > self._reference.period
@@ -121,7 +119,7 @@ class ControllerNode(ArmNode):
         """Wait for the arm to settle, and leave it to another controller if there is one."""
         controller, reference = self._controller, self._reference
         last_moving = reference.time
-        while controller.heard and controller.holds_the_arm:
+        while controller.heard and controller.holds_the_arm and self.silence(STATES) < GONE:
             last_moving = reference.time if reference.moving else last_moving
             if abs(reference.time - last_moving) > SETTLING:
                 break
@@ -175,6 +173,10 @@ class ControllerNode(ArmNode):
 
     def _stop(self) -> str:
         self._brake("the service stop was called")
+        controller = self._controller
+        is_ours = controller.heard and controller.holds_the_arm
+        if controller.state is not None and not (is_ours or controller.is_resting):
+            raise InputError("the arm moves, but not by our commands; we wait for resume")
         return "the arm brakes along its path, and holds"
 
     def _release(self) -> str:
@@ -228,7 +230,7 @@ class ControllerNode(ArmNode):
         self._left = True
 
     def is_settled(self) -> bool:
-        return self._left or self.silence(STATES) > GONE
+        return self._left
 
     def close(self) -> None:
         self._keeper.close()
