@@ -10,7 +10,7 @@ import numpy as np
 from arm_learning.arm.command import ReferenceStatus
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState, Stillness
-from arm_learning.arm.trajectory import Trajectory, at_rest
+from arm_learning.arm.trajectory import Trajectory
 from arm_learning.control.authority import Authority, Mode
 from arm_learning.control.bias import Bias
 from arm_learning.control.contact import ContactDetector, Touch
@@ -23,13 +23,11 @@ from arm_learning.control.model_torque import ModelTorque
 from arm_learning.control.mounting import mounting_problem
 from arm_learning.control.reference import Reference
 from arm_learning.control.settings import ControllerSettings, LearningSettings
+from arm_learning.control.yielding import Yielding
 from arm_learning.settings import InputError
 
 QUIET = 0.25  # [s] of connecting at least, for references from before a stop to die out
 CONFIRM_PERIOD = 0.5  # [s]: longer than a node takes to notice that its commands are ignored
-YIELD_TIME = 0.3  # [s] for which the reference follows an arm that has met something
-LONGEST_YIELD = 0.5  # of max_following_error: how far it follows, so that a load cannot sink it
-BACK_OFF_TIME = 0.4  # [s]
 MOUNT_HINT = "; if the arm is on a wall or a ceiling, set gravity_direction"
 
 
@@ -77,9 +75,7 @@ class Controller(abc.ABC):
         self._has_link, self._link_is_checked = False, True
         self._connecting_for = self._blind_for = self._unconfirmed_for = 0.0  # [s]
         self._blindness = ""  # why the latest states are no data
-        self._yield_for, self._yield_from = 0.0, self.error  # [s] left; [rad] where it began
-        self._way_out = self.error  # [rad]
-        self._has_given_way = False  # since the last `resume`: it may still touch what it met
+        self._yielding = Yielding(arm, reference, self._following.limit)
         self._in_contact = self._has_moved = self._braked_blind = False
 
     @property
@@ -150,10 +146,7 @@ class Controller(abc.ABC):
         period = self.reference.period
         self._stillness.update(step.state)
         self._has_moved |= self.reference.moving
-        if self._yield_for:
-            self._yield_for = max(self._yield_for - period, 0.0)
-            if not self._yield_for:
-                self._back_off()
+        self._yielding.advance()
         sample, is_ours = None, self.heard and self.holds_the_arm
         if is_ours:
             step = self._adapt(step)
@@ -161,7 +154,7 @@ class Controller(abc.ABC):
             self._guard(step, sample)
         if self.mode is Mode.CONNECTING:
             self._connecting_for += period
-            is_ready = self._link_is_checked and is_ours and not self._yield_for
+            is_ready = self._link_is_checked and is_ours and not self._yielding.left
             if is_ready and self._connecting_for >= QUIET and self.is_resting:
                 self.authority.activate()
                 self._bias.offer(self.reference.time, step.learned)
@@ -198,7 +191,7 @@ class Controller(abc.ABC):
             if self._blind_for > self.longest_blindness:
                 raise InputError(f"the joint states are no data: {self._blindness}")
             self.authority.resume()
-            self._has_given_way = self._in_contact = False
+            self._yielding.has_begun = self._in_contact = False
             self._connecting_for, self._link_is_checked = 0.0, not self._has_link
 
     def await_link(self) -> None:
@@ -234,7 +227,7 @@ class Controller(abc.ABC):
         reference, contact = self.reference, self.contact
         if sample is not None and contact is not None and self.feedback.known:
             was_touched = self.is_touched
-            touch = contact.update(sample, may_learn=not self._has_given_way)
+            touch = contact.update(sample, may_learn=not self._yielding.has_begun)
             if was_touched and touch is Touch.FREE:  # the learner may now find a new payload
                 self._bias.offer(reference.time, step.learned)
             if touch is Touch.CONTACT and not self._in_contact:
@@ -245,7 +238,7 @@ class Controller(abc.ABC):
                 problem = mounting_problem(self._arm, sample)
                 if problem:
                     self._halt(problem)
-        if sample is not None and not self._yield_for and self.learning.verify(sample):
+        if sample is not None and not self._yielding.left and self.learning.verify(sample):
             self._bias.offer(reference.time, step.learned)
         if self._watches_following():
             problem = self._following.problem(
@@ -264,7 +257,7 @@ class Controller(abc.ABC):
         """A stopped arm gives way once at most, and not at all if it would feel a force. Otherwise
         a load, or a wrong reading, would lead it on step by step."""
         feels_force = self.contact is not None and self.feedback.known
-        return self.mode is not Mode.STOPPED or not (feels_force or self._has_given_way)
+        return self.mode is not Mode.STOPPED or not (feels_force or self._yielding.has_begun)
 
     def _give_way(self, reason: str) -> None:
         """Stop, and cease to push toward where the arm cannot go."""
@@ -272,22 +265,9 @@ class Controller(abc.ABC):
         self._undo_unconfirmed()
         may_be_mounted = self.contact is not None and not self._has_moved
         self.authority.stop(reason + MOUNT_HINT * may_be_mounted)
-        self._yield_for, self._yield_from = YIELD_TIME, self.state.position
-        self._has_given_way = True
-        if self.contact is not None:
-            self._way_out = self.contact.way_out(self.state.position)
-
-    def _back_off(self) -> None:
-        arm, reference = self._arm, self.reference
-        here = reference.at(reference.time)[0]
-        lower, upper = np.minimum(arm.lower, here), np.maximum(arm.upper, here)
-        knots = np.array([at_rest(here), at_rest(np.clip(here + self._way_out, lower, upper))])
-        reference.replace(Trajectory(reference.time, np.array([0.0, BACK_OFF_TIME]), knots))
-
-    def _yield_position(self, state: ArmState) -> np.ndarray:
-        """Where the reference rests while the arm yields [rad]."""
-        furthest = LONGEST_YIELD * self._following.limit
-        return np.clip(state.position, self._yield_from - furthest, self._yield_from + furthest)
+        position = self.state.position
+        way_out = 0 * position if self.contact is None else self.contact.way_out(position)
+        self._yielding.begin(position, way_out)
 
     def _float(self, position: np.ndarray) -> None:
         """Let the feed-forward just carry the arm here, and push no more."""

@@ -11,6 +11,10 @@ from arm_learning.control.learning.model_file import KIND, restore_from, to_mode
 from arm_learning.control.settings import LEARNERS, ControllerSettings, LearningSettings
 from arm_learning.control.torque_controller import TorqueController
 from arm_learning.control.trajectory_controller import TrajectoryController
+from arm_learning.control.trajectory_outputs import (
+    EffortTrajectoryController,
+    PositionTrajectoryController,
+)
 from arm_learning.settings import InputError
 from arm_learning.storage import SavedModel, load_model
 
@@ -92,8 +96,9 @@ class LearnedModel:
                 f"feedforward {self.name} must know the torque that the servo adds; set kp and kd "
                 "to the servo's gains, or use feedforward:=ilc"
             )
-        with_effort = output == "trajectory_effort"
-        return TrajectoryController(*parts, with_effort=with_effort, gains_known=known)
+        if output == "trajectory":
+            return PositionTrajectoryController(*parts)
+        return EffortTrajectoryController(*parts, gains_known=known)
 
     def forget(self) -> None:
         """Fade out all that has been learned."""

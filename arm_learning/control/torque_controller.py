@@ -7,10 +7,9 @@ import numpy as np
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ENCODER_SLACK, ArmState
-from arm_learning.arm.trajectory import Trajectory, at_rest
 from arm_learning.control.authority import Mode
 from arm_learning.control.contact import ContactDetector
-from arm_learning.control.controller import LONGEST_YIELD, Controller
+from arm_learning.control.controller import Controller
 from arm_learning.control.delay import DelayMeter
 from arm_learning.control.feedback import Feedback
 from arm_learning.control.gate import TorqueGate
@@ -57,7 +56,6 @@ class TorqueController(Controller):
         self.tuner = InertiaTuner(arm, self.feedback, self.contact, self._following.limit)
         self.torque = self._gate.torque
         self._braking: np.ndarray | None = None  # the joints that a stop has yet to bring to rest
-        self._longest_slip = LONGEST_YIELD * self._following.limit  # [rad]
         self._saturation, self._unsaturated_for = SATURATED * arm.max_torque, math.inf  # [s]
         self._release_reason = ""
 
@@ -114,13 +112,13 @@ class TorqueController(Controller):
             reference.run_on()
         elif stamp is Stamp.BREAK or self._has_lost_track(state):
             reference.replace(stop_from(self._arm, state))
-        if self._yield_for or not self.heard:
-            reference.hold(self._yield_position(state) if self.heard else state.position)
+        if self._yielding.left or not self.heard:
+            reference.hold(self._yielding.anchor(state.position) if self.heard else state.position)
             self._float(state.position)
         elif self._braking is not None and not reference.moving:
             self._stay_where_it_stops(state)
-        elif self._has_given_way:
-            self._let_light_joints_slip(state)
+        elif self._yielding.has_begun:
+            self._yielding.let_slip(self.tuner.is_light, state.position)
         if reference.stamp_lag:  # guards and learners need the true time between states
             state = state._replace(time=reference.stamp + reference.stamp_lag)
         desired = reference.at(reference.time)
@@ -154,20 +152,6 @@ class TorqueController(Controller):
         if self.mode is Mode.ACTIVE or not self._braking.any():
             self._braking = None
 
-    def _let_light_joints_slip(self, state: ArmState) -> None:
-        """A wrist that an obstacle has turned far would snap back once it is free."""
-        reference, most = self.reference, self._longest_slip
-        error = reference.at(reference.time)[0] - state.position
-        slip = self.tuner.is_light * (np.clip(error, -most, most) - error)
-        if slip.any():
-            assert reference.trajectory is not None
-            start, offsets, knots = (
-                reference.trajectory.start,
-                reference.trajectory.offsets,
-                reference.trajectory.knots,
-            )
-            reference.replace(Trajectory(start, offsets, knots + at_rest(slip)))
-
     def _coast(self, stamp: float) -> None:
         """Open loop: as if the arm kept the error that it had. Once stopped, it is only carried:
         torque that made up for friction would drive it on."""
@@ -177,7 +161,7 @@ class TorqueController(Controller):
         desired = reference.at(reference.time)
         assumed = ArmState(stamp, desired[0] - self.error, desired[1])
         if self._blind_for > self.longest_blindness:
-            if self.heard and not (self.is_touched or self._has_given_way):
+            if self.heard and not (self.is_touched or self._yielding.has_begun):
                 self.contact.observer.trust_the_latest()
             self._float(assumed.position)
             self.error = (1.0 - min(reference.period / self.longest_blindness, 1.0)) * self.error
@@ -206,7 +190,7 @@ class TorqueController(Controller):
             bandwidth = feedback.automatic_bandwidth(period)
             mass = feedback.mass_matrix(step.state.position)
             # A stopped arm is a plain spring, so that no force builds up against what it touches.
-            pushes_on = self.mode is not Mode.STOPPED and not self._yield_for
+            pushes_on = self.mode is not Mode.STOPPED and not self._yielding.left
             held = self.tuner.update(step, mass, bandwidth, period, may_guess=pushes_on)
             if self._integrates and pushes_on:
                 self._integrate(step, mass, held, bandwidth)
@@ -244,8 +228,8 @@ class TorqueController(Controller):
         )
         if is_driven.any():
             share = np.minimum(np.abs(velocity) * self.reference.period / REINS, 1.0)
-            slips = self.tuner.is_light & (np.abs(step.error) > 0.9 * self._longest_slip)
-            is_driven &= (self.feedback.rotor_inertia > 0) | (slips & self._has_given_way)
+            slips = self.tuner.is_light & (np.abs(step.error) > 0.9 * self._yielding.furthest)
+            is_driven &= (self.feedback.rotor_inertia > 0) | (slips & self._yielding.has_begun)
             self._bias.set(self._bias.torque - is_driven * share * ahead)
 
     def _patience(self) -> float:

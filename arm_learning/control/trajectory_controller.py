@@ -1,5 +1,6 @@
 """The controller of an arm that takes trajectories: feedback is the servo's, so it outlives us."""
 
+import abc
 import math
 from collections.abc import Callable
 
@@ -10,13 +11,11 @@ from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.control.authority import Mode
-from arm_learning.control.commands import SPACING, WINDOW, densely, shifted
+from arm_learning.control.commands import WINDOW, shifted
 from arm_learning.control.controller import Controller
 from arm_learning.control.feedback import ServoFeedback
-from arm_learning.control.following import RestingServo
-from arm_learning.control.gate import LONGEST_LATENCY, MotionGate, TorqueGate
-from arm_learning.control.learning.feedforward import FeedForward, Moment, Servo
-from arm_learning.control.learning.output import FADE_TIME
+from arm_learning.control.gate import LONGEST_LATENCY, MotionGate
+from arm_learning.control.learning.feedforward import FeedForward, Servo
 from arm_learning.control.learning.samples import Step
 from arm_learning.control.reference import Reference, Stamp
 from arm_learning.control.settings import ControllerSettings, LearningSettings
@@ -25,13 +24,11 @@ RENEWAL = 0.25  # [s] between commands while the reference moves, or the learned
 LEAD = 0.02  # [s] beyond the measured latency, for a command to arrive
 LONGEST_GAP = 0.7  # [s] without states: the servo has a second of motion, so less is no fault
 DISPLACED = 0.002  # [rad]: more than encoder noise
-SETTLING = 0.5  # [s] that a servo in effort mode gets to bring back a joint which a load has swung
 
 
 class TrajectoryController(Controller):
-    """`command` is the reference plus any learned shift; `with_effort`, also the model's and the
-    learned torque along it. It is a new object only when one is to be sent.
-    """
+    """`command` is the reference plus any learned shift. It is a new object only when one is to be
+    sent. The subclasses are in trajectory_outputs.py."""
 
     longest_blindness = 0.5  # some drivers read the arm only five times a second
     feedback: ServoFeedback
@@ -40,22 +37,17 @@ class TrajectoryController(Controller):
         self,
         arm: Arm,
         settings: ControllerSettings,
-        learner: Callable[[Servo], FeedForward] = FeedForward,
-        learning: LearningSettings | None = None,
-        *,
-        with_effort: bool = False,
-        gains_known: bool = False,
+        feedback: ServoFeedback,
+        learner: Callable[[Servo], FeedForward],
+        learning: LearningSettings | None,
+        sends_torque: bool,
     ):
-        feedback = ServoFeedback(arm, settings, with_effort and gains_known)
-        parts = Reference(arm, LEAD, LONGEST_GAP), feedback, learner, learning
-        super().__init__(arm, settings, *parts, sends_torque=with_effort)
-        self._with_effort = with_effort
-        self.gate, self._torque_gate = MotionGate(arm), TorqueGate(arm, settings)
-        self._resting = RestingServo(arm, self._following.limit)
+        reference = Reference(arm, LEAD, LONGEST_GAP)
+        super().__init__(arm, settings, reference, feedback, learner, learning, sends_torque)
+        self.gate = MotionGate(arm)
         self._driving = False  # whether the servo's trajectory is ours
         self._report: ServoReport | None = None
         self._sources: tuple[Trajectory | None, Trajectory | None] = (None, None)
-        self._learned: Command | None = None  # the last command, with the learned torque alone
         self._renew_now = False
         self._zero = np.zeros(arm.n_joints)
 
@@ -73,8 +65,9 @@ class TrajectoryController(Controller):
         self._renew_now = True
 
     def follow(self, trajectory: Trajectory) -> None:
-        if self.mode is Mode.ACTIVE and not self.reference.moving:
-            self._start_where_the_arm_is()
+        is_idle = self.mode is Mode.ACTIVE and not self.reference.moving
+        if is_idle and self._fresh_report() is not None:
+            self.reference.lead = LEAD + round(self.gate.latency, 2)
         super().follow(trajectory)
 
     def release(self, reason: str) -> None:
@@ -94,10 +87,7 @@ class TrajectoryController(Controller):
             if self._driving or self.mode is Mode.STOPPED:
                 self._let_go("another client has sent the arm's controller a trajectory")
         elif self._driving and not is_connecting and not self.gate.is_on_its_way(report):
-            if self._with_effort or self._command_is_moving():
-                self._let_go("the arm's controller has given our trajectory up for a hold")
-            else:  # as after its cmd_timeout
-                self._rest_at(report.position)
+            self._on_foreign_hold(report)
 
     def hear_age(self, age: float) -> None:
         self.gate.age = age if 0.0 <= age < LONGEST_LATENCY else 0.0
@@ -118,6 +108,9 @@ class TrajectoryController(Controller):
         if self._driving:
             self._renew_if_due()
 
+    def _on_foreign_hold(self, report: ServoReport) -> None:
+        self._let_go("the arm's controller has given our trajectory up for a hold")
+
     def _let_go(self, reason: str) -> None:
         self._undo_unconfirmed()
         self.authority.release(reason)
@@ -133,12 +126,13 @@ class TrajectoryController(Controller):
         if not self._driving:
             reference.hold(state.position)
             if self._may_take_over():
-                self._take_over(state)
+                self._rest_at(self._first_hold(state))
+                self._driving = self._renew_now = True
         elif self._has_returned_elsewhere(state):
             self._let_go("the joint states have come back, far from where the arm was sent")
         elif stamp is Stamp.BREAK:
             self._find_place(state, before)
-        elif self._yield_for:
+        elif self._yielding.left:
             self._yield(state)
         elif self.mode is Mode.CONNECTING and not self.heard:
             self._follow_idle_arm(state)
@@ -162,48 +156,14 @@ class TrajectoryController(Controller):
 
     def _may_take_over(self) -> bool:
         report = self._fresh_report()
-        is_idle = self._stillness.still
-        if report is not None and self.state is not None:  # which may show a state to be wrong
-            is_near = np.abs(report.position - self.state.position) < self._following.limit
-            is_idle &= not report.moving and (self._with_effort or bool(is_near.all()))
+        is_idle = self._stillness.still and not (report is not None and report.moving)
         return self.mode is Mode.ACTIVE or (self.mode is Mode.CONNECTING and is_idle)
-
-    def _take_over(self, state: ArmState) -> None:
-        """Begin with a hold under which the arm stays exactly where it is."""
-        report, executing = self._fresh_report(), self.gate.executing
-        position = self._resting.command_for(state.position)
-        if not self._with_effort:
-            if report is not None and np.abs(report.position - position).max() < 10 * DISPLACED:
-                position = report.position
-        elif report is not None and self.feedback.known:
-            position, period = state.position, self.reference.period
-            holding = self.feedback.torque(position, report.position - position, self._zero, period)
-            if executing is not None and executing.effort is not None and self.gate.is_ours(report):
-                holding += executing.effort[-1]
-            self._bias.set(holding - self._model(position, self._zero, self._zero))
-            self.learning.output.doubt()
-        elif executing is not None:
-            position = state.position
-            self._float(position)
-        self._rest_at(position)
-        self._driving = self._renew_now = True
-        self._learned = None
 
     def _follow_idle_arm(self, state: ArmState) -> None:
         """Until our hold takes effect, keep it on the arm."""
         if math.dist(self.reference.at(self.reference.time)[0], state.position) > DISPLACED / 10:
             self._rest_at(state.position)
             self._renew_now = True
-
-    def _start_where_the_arm_is(self) -> None:
-        """A position servo without reports may have been jogged by less than releases it."""
-        if self._fresh_report() is not None:
-            self.reference.lead = LEAD + round(self.gate.latency, 2)
-        elif self.state is not None and self._resting.settled and not self._with_effort:
-            assert self.gate.motion is not None
-            position = self._resting.command_for(self.state.position)
-            if np.abs(position - self.gate.motion.goal).max() > DISPLACED:
-                self._rest_at(position)
 
     def _find_place(self, state: ArmState, before: float) -> None:
         """After a silence the servo has gone on along its command; after a jump of the clock it has
@@ -214,25 +174,9 @@ class TrajectoryController(Controller):
         reached = min((now, before), key=lambda t: math.dist(motion.at(t)[0], state.position))
         motion = motion.delayed(now - reached)
         self.gate.executing = executing._replace(motion=motion)
-        self._learned = self._learned and self._learned._replace(motion=motion)
         reference.replace(motion.after(now))
         reference.brake()
         self._renew_now = True
-
-    def _yield(self, state: ArmState) -> None:
-        """In effort mode the position is a spring's anchor, and moving it onto the arm takes the
-        force off at once. A position servo is led back through the gate."""
-        assert self.gate.executing is not None
-        if not self._with_effort:
-            self.reference.hold(self._yield_from)
-            self._yield_for = 0.0
-        elif (
-            self.reference.moving
-            or self.reference.time - self.gate.executing.motion.start >= SPACING
-        ):
-            self._rest_at(self._yield_position(state))
-            self._float(state.position)
-            self._learned, self._renew_now = None, True
 
     def _rest_at(self, position: np.ndarray) -> None:
         self.reference.hold(position)
@@ -261,9 +205,7 @@ class TrajectoryController(Controller):
             )
             self._renew_now |= was_moving or self._command_is_moving()
         if self._renew_now or self._is_running_out(now):
-            window = gate.window(now)
-            command = self._with_torque(window) if self._with_effort else Command(window)
-            gate.send(command, reference.stamp, reference.clock)
+            gate.send(self._make_command(gate.window(now)), reference.stamp, reference.clock)
             self._renew_now = False
 
     def _is_running_out(self, now: float) -> bool:
@@ -274,60 +216,25 @@ class TrajectoryController(Controller):
         is_short = executing.motion.end < motion.end - RENEWAL / 10
         if is_short or not np.array_equal(executing.motion.goal, motion.goal):
             return self._command_is_moving()
-        if not self._with_effort or self.mode is not Mode.ACTIVE:
-            return False
-        in_use = self._learned is not None and bool(np.any(self._learned.effort))
-        return in_use or self.learning.learner.gives_torque
+        return self._may_change_at_rest()
 
-    def _with_torque(self, window: Trajectory) -> Command:
-        motion, output, executing = densely(window), self.learning.output, self.gate.executing
-        times = (motion.start + motion.offsets).tolist()
-        learned = np.array(
-            [
-                output.ahead(Moment(time, knot, knot[0]))
-                for time, knot in zip(times, motion.knots, strict=True)
-            ]
-        )
-        self._bias.hand_over(motion.start, learned[0])
-        added = learned + self._bias.torque
-        effort = added + [self._model(*knot) for knot in motion.knots]
-        before = learned[0] if self._learned is None else self._learned.effort_at(motion.start)
-        if executing is not None and executing.effort is not None:
-            fading = np.maximum(1 - motion.offsets / FADE_TIME, 0)[:, None]
-            effort += fading * (executing.effort_at(motion.start) - effort[0])
-            learned += fading * (before - learned[0])
-        self._learned = Command(motion, learned)
-        return Command(motion, self._torque_gate.admit_profile(effort, motion.offsets))
+    def _may_change_at_rest(self) -> bool:
+        """Whether a resting servo needs new commands all the same."""
+        return False
 
     def _account(self, state: ArmState, desired: np.ndarray) -> Step:
-        """The torque that the servo makes of our command, which is what learners train on."""
-        executing, zero = self.gate.executing, self._zero
-        if not self._driving or executing is None or self._learned is None:
-            return Step(state, desired, self.error, zero, zero, zero, zero)
-        ahead, learned = executing.effort_at(state.time), self._learned.effort_at(state.time)
-        sent = executing.motion.at(state.time)
-        errors = sent[0] - state.position, sent[1] - state.velocity
-        torque = ahead + self.feedback.torque(state.position, *errors, self.reference.period)
-        torque = np.clip(torque, -self._arm.max_torque, self._arm.max_torque)
-        if self.feedback.known:
-            self.torque = torque
-        model = ahead - learned - self._bias.torque
-        return Step(state, desired, self.error, torque, model, learned, torque)
+        """What was done for this state, for the guards and learners."""
+        zero = self._zero
+        return Step(state, desired, self.error, zero, zero, zero, zero)
 
-    def _adapt(self, step: Step) -> Step:
-        assert self.gate.motion is not None
-        if self._command_is_moving():
-            self._resting.restart()
-            self._bias.leak(self.reference.period)
-        elif not self._with_effort:
-            problem = self._resting.problem(step.state, self.gate.motion.goal)
-            if problem:
-                self._let_go(problem)
-        return step
+    @abc.abstractmethod
+    def _first_hold(self, state: ArmState) -> np.ndarray:
+        """The position [rad] to command so that the arm stays exactly where it is."""
 
-    def _watches_following(self) -> bool:
-        """If a resting position servo is not where it was, something else has moved it."""
-        return not self._resting.settled and super()._watches_following()
+    @abc.abstractmethod
+    def _yield(self, state: ArmState) -> None:
+        """Cease to push against what the arm has met."""
 
-    def _patience(self) -> float:
-        return SETTLING if self._with_effort and self.feedback.known else 0.0
+    @abc.abstractmethod
+    def _make_command(self, window: Trajectory) -> Command:
+        """The next command, for this motion."""
