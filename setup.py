@@ -29,6 +29,7 @@ setup(
         (f"share/{PACKAGE}/config/robots", glob("config/robots/*")),
     ],
     install_requires=[
+        "beautifulsoup4>=4.10",  # tells the encoding of a user's file
         "matplotlib>=3.6",
         # The SIMD code (octopus/lanes.py, gptd/products.py) uses Numba's internals, which may
         # change in any minor release. Raise the bound once the tests pass on the next one.
@@ -44,9 +45,17 @@ setup(
     extras_require={
         "ros": ROS_WHEELS,
         "gym": ["gymnasium>=1.1"],
+        "bags": ["rosbags>=0.10"],
         "dask": ["distributed>=2023.12"],
         # Jazzy's launch_testing plugin breaks pytest 9.
-        "test": ["distributed>=2023.12", "gymnasium>=1.1", "hypothesis", "mujoco", "pytest<9"],
+        "test": [
+            "distributed>=2023.12",
+            "gymnasium>=1.1",
+            "hypothesis",
+            "mujoco",
+            "pytest<9",
+            "rosbags>=0.10",
+        ],
         "bench": [
             *("example-robot-data", "gymnasium[mujoco]", "minisom", "pin-pink", "pyelastica"),
             *("quadprog", "stable-baselines3"),

@@ -11,10 +11,13 @@ import math
 import types
 import typing
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
+
+from arm_learning.plain_yaml import parse_yaml
+
+TRUE_WORDS, FALSE_WORDS = ("true", "yes", "on", "y"), ("false", "no", "off", "n")
 
 
 class InputError(ValueError):
@@ -81,16 +84,16 @@ class Declaration:
             if self.is_list:
                 return tuple(self._check_scalar(item) for item in _as_list(value))
             return self._check_scalar(value)
-        except (ValueError, TypeError, KeyError, OverflowError, yaml.YAMLError):
+        except (ValueError, TypeError, OverflowError, yaml.YAMLError):
             raise InputError(f"{self.name} must be {self.valid}, got {value!r}") from None
 
     def _check_scalar(self, value: Any) -> Any:
         if self.scalar is bool:
-            return {"true": True, "false": False}[str(value).lower()]
+            return parse_bool(value)
         if self.scalar is str:
             if value is None or isinstance(value, list | dict):
                 raise TypeError
-            if self.choices and value not in self.choices:
+            if (self.choices and value not in self.choices) or "\0" in str(value):
                 raise ValueError
             return str(value)
         number = float(value)
@@ -106,10 +109,10 @@ class Declaration:
 
 
 def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, str):  # "[1, 2]" or "1, 2"; BaseLoader leaves each item as text
+    if isinstance(value, str):  # "[1, 2]" or "1, 2"
         text = value if value.lstrip().startswith("[") else f"[{value}]"
-        return list(yaml.load(text, yaml.BaseLoader))
-    return list(value) if isinstance(value, Iterable) else [value]
+        value = parse_yaml(text)
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, dict) else [value]
 
 
 def declarations(group: type) -> dict[str, Declaration]:
@@ -165,41 +168,12 @@ def require_choice(kind: str, name: str, valid: Iterable[str]) -> None:
         raise InputError(f"unknown {kind} {name!r}{hint}; choose from {', '.join(valid)}")
 
 
-def parse_assignments(arguments: Iterable[str]) -> dict[str, Any]:
-    """Read `name:=value` words. Values stay text until a declaration gives them a type."""
-    values: dict[str, Any] = {}
-    for argument in arguments:
-        name, separator, value = argument.partition(":=")
-        if not separator:
-            raise InputError(f"expected name:=value, got {argument!r}")
-        values[name] = value
-    return with_params_file(values)
-
-
-def with_params_file(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Replace the entry `params_file` by that file's values, which the other entries override."""
-    values = dict(values)
-    path = values.pop("params_file", "")
-    return (read_values(Path(path).expanduser()) if path else {}) | values
-
-
-def read_values(path: Path) -> dict[str, Any]:
-    """Read a YAML file of `name: value` lines, bare or in a ROS parameter file's sections."""
-    try:
-        with path.open("rb") as stream:
-            content = yaml.safe_load(stream)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"cannot read settings from {path}: {one_line(error)}") from None
-    if not isinstance(content, dict | None):
-        raise InputError(f"{path} must hold `name: value` lines")
-    return _flatten_ros_sections(content or {})
-
-
-def _flatten_ros_sections(content: Mapping[Any, Any]) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for name, value in content.items():
-        values.update(_flatten_ros_sections(value) if isinstance(value, dict) else {name: value})
-    return values
+def parse_bool(value: Any) -> bool:
+    """True or false, or another of ROS's words for them. Raises ValueError."""
+    word = str(value).lower()
+    if word not in TRUE_WORDS + FALSE_WORDS:
+        raise ValueError(f"expected true or false, got {value!r}")
+    return word in TRUE_WORDS
 
 
 def format_value(value: Any) -> str:

@@ -6,6 +6,7 @@ model and its metadata. Nothing is pickled, and a reader never sees a half-writt
 
 import contextlib
 import dataclasses
+import io
 import itertools
 import json
 import os
@@ -27,6 +28,10 @@ MAX_MODEL_BYTES = 2**30  # unpacked: a small archive must not be able to exhaust
 _HEADER = "__header__"
 
 
+class WriteError(OSError):
+    """A file could not be written, and is as it was. The message is one line that names it."""
+
+
 @dataclasses.dataclass(frozen=True)
 class SavedModel:
     """What a model file holds. `kind` says which learner reads it."""
@@ -45,7 +50,7 @@ def bundled_config() -> Path:
 
 @contextlib.contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
-    """Open `path` for writing so that it is replaced whole or not at all."""
+    """Open `path` for writing so that it is replaced whole or not at all. Raises WriteError."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("wb") as stream:
@@ -53,8 +58,11 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise WriteError(f"cannot write {path}: {error.strerror or error}") from None
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -83,29 +91,33 @@ def write_settings(folder: Path, settings: Settings) -> None:
 def make_run_folder(out: str, label: str) -> Path:
     """Create the folder `out`, or if that is empty a new one under `runs/`."""
     try:
-        if out:
-            folder = Path(out).expanduser().absolute()
-            folder.mkdir(parents=True, exist_ok=True)
-            if not os.access(folder, os.W_OK):
-                raise PermissionError(f"{folder} is not writable")
-            return folder
-        stem = f"{label}-{time.strftime('%Y%m%d-%H%M%S')}"
-        for count in itertools.count(1):
-            folder = Path("runs", stem if count == 1 else f"{stem}-{count}").absolute()
-            with contextlib.suppress(FileExistsError):
-                folder.mkdir(parents=True)
-                break
-            if not folder.parent.is_dir():
-                raise NotADirectoryError(f"{folder.parent} is not a folder")
+        if not out:
+            return _new_folder(f"{label}-{time.strftime('%Y%m%d-%H%M%S')}")
+        folder = Path(os.path.expanduser(out)).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        if not os.access(folder, os.W_OK):
+            raise PermissionError(f"{folder} is not writable")
         return folder
     except OSError as error:
         raise InputError(f"out: cannot make the run folder: {error}") from None
 
 
+def _new_folder(stem: str) -> Path:
+    """`runs/STEM`, or with the first number after it that no other run has taken."""
+    runs = Path("runs").absolute()
+    runs.mkdir(exist_ok=True)
+    for count in itertools.count(1):
+        folder = runs / (stem if count == 1 else f"{stem}-{count}")
+        with contextlib.suppress(FileExistsError):
+            folder.mkdir()
+            break
+    return folder
+
+
 def require_no_other_model(out: str, resumed: str = "") -> None:
     """Refuse to write a run over what an earlier one learned, unless it goes on from that."""
-    model = Path(out, MODEL_FILE).expanduser().resolve()
-    goes_on = resumed and Path(resumed).expanduser().resolve() in (model, model.parent)
+    model = Path(os.path.expanduser(out), MODEL_FILE).resolve()
+    goes_on = resumed and Path(os.path.expanduser(resumed)).resolve() in (model, model.parent)
     if out and model.exists() and not goes_on:
         raise InputError(
             f"out: {out} holds a learned model; name another folder, or go on learning from it"
@@ -117,13 +129,15 @@ def save_model(path: Path, model: SavedModel) -> None:
     header = {"format_version": FORMAT_VERSION, "kind": model.kind, "metadata": model.metadata}
     contents: dict[str, Any] = {_HEADER: np.frombuffer(_to_json(header).encode(), np.uint8)}
     contents.update(model.arrays)
+    archive = io.BytesIO()  # a zip file that fails on disk tries again as it is collected
+    np.savez(archive, **contents)
     with atomic_file(path) as stream:
-        np.savez(stream, **contents)
+        stream.write(archive.getbuffer())
 
 
 def load_model(path: str | Path, kind: str | None = None) -> SavedModel:
     """Read a model file, or the one in a run folder. With `kind`, refuse any other kind."""
-    file = Path(path).expanduser()
+    file = Path(os.path.expanduser(path))
     if file.is_dir():
         file /= MODEL_FILE
     if not file.is_file():

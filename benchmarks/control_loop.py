@@ -17,7 +17,7 @@ from arm_learning.arm.smoothing import Smoother
 from arm_learning.experiments.parts import make_arm, make_controller, make_plant
 from arm_learning.experiments.reach.loop import ReachLoop
 from arm_learning.experiments.reach.settings import ReachSettings
-from arm_learning.settings import parse_assignments
+from arm_learning.nodes.parameters import parse_assignments
 
 NAMESPACE = "/control_loop_benchmark"
 

@@ -14,7 +14,8 @@ from support import GAZEBO_MARKS
 from arm_learning.cli.reference import reference_page
 from arm_learning.experiments.sweep.grid import settings_group
 from arm_learning.experiments.sweep.settings import SweepSettings
-from arm_learning.settings import declarations, parse_assignments
+from arm_learning.nodes.parameters import parse_assignments
+from arm_learning.settings import declarations
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

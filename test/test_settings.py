@@ -2,7 +2,8 @@ import pytest
 
 from arm_learning.cli.main import main
 from arm_learning.experiments.reach.settings import ReachSettings
-from arm_learning.settings import InputError, parse_assignments, read_values
+from arm_learning.nodes.parameters import parse_assignments
+from arm_learning.settings import InputError
 from arm_learning.storage import write_settings
 
 
@@ -38,7 +39,7 @@ def test_a_ros_parameter_file_is_read_and_arguments_override_it(tmp_path):
     assert (settings.noise, settings.seed) == (0.001, 5)
     path.write_text("noise: [")
     with pytest.raises(InputError, match=r"mine\.yaml"):
-        read_values(path)
+        parse(f"params_file:={path}")
 
 
 def test_a_real_arm_has_cautious_defaults():

@@ -20,13 +20,19 @@ SHORTEST_RAMP = 0.25  # [s] from rest to full speed
 TORQUE_SHARE = 0.6  # of the torque left beside gravity, plans use this; feedback has the rest
 
 
-def load_arm(settings: ArmSettings | str, speed_scale: float = 1.0) -> "Arm":
-    """Load the arm that the settings name; a string stands for `ArmSettings(robot=...)`."""
+def load_arm(
+    settings: ArmSettings | str, speed_scale: float = 1.0, use_scaling: bool = True
+) -> "Arm":
+    """Load the arm that the settings name; a string stands for `ArmSettings(robot=...)`.
+
+    `speed_scale` is the share of the speed limits to use. With `use_scaling`, MoveIt's default
+    scaling factors in `joint_limits` apply where they are lower.
+    """
     if isinstance(settings, str):
         settings = ArmSettings(robot=settings)
     chain = extract_chain(read_description(settings), settings.base, settings.tip)
     if settings.joint_limits:
-        apply_overrides(chain, settings.joint_limits)
+        chain = apply_overrides(chain, settings.joint_limits, use_scaling)
     return Arm(chain, settings, speed_scale)
 
 
@@ -52,13 +58,10 @@ class Arm:
         self.hard_lower, self.hard_upper = np.array([each.hard for each in self.limits]).T.copy()
         self.max_torque = np.array([each.torque for each in self.limits])
         rated_speed = np.array([each.speed for each in self.limits])
-        self.max_speed = speed_scale * rated_speed
+        self.max_speed = np.minimum(speed_scale, self._override("velocity_scaling")) * rated_speed
 
         self.model = _build_model(chain, settings.gravity_direction)
-        rotor_inertia, acceleration = (
-            [number(joint, "limit", name) for joint in chain.joints]  # from `joint_limits`
-            for name in ("rotor_inertia", "acceleration")
-        )
+        rotor_inertia = self._override("rotor_inertia", 0.0).tolist()
         self.model.armature = self.per_joint(
             "rotor_inertia", settings.rotor_inertia or rotor_inertia
         )
@@ -69,7 +72,15 @@ class Arm:
             self.max_acceleration = self.per_joint("max_acceleration", settings.max_acceleration)
         else:
             affordable = self._affordable(rated_speed / SHORTEST_RAMP)
-            self.max_acceleration = speed_scale * np.where(acceleration, acceleration, affordable)
+            given = self._override("acceleration")
+            acceleration = np.where(np.isfinite(given), given, affordable)
+            share = np.minimum(speed_scale, self._override("acceleration_scaling"))
+            self.max_acceleration = share * np.minimum(acceleration, self._override("deceleration"))
+
+    def _override(self, name: str, default: float = np.inf) -> np.ndarray:
+        """Each joint's value of an attribute that `joint_limits` has added to its <limit>."""
+        limits = [joint.findall("limit")[0] for joint in self.chain.joints]
+        return np.array([float(limit.get(name, default)) for limit in limits])
 
     def per_joint(self, name: str, values: Sequence[float]) -> np.ndarray:
         """A setting of one value, or one a joint, as an array; zeros if it is empty."""

@@ -25,7 +25,7 @@ class ArmSettings(Settings):
         "", "Folders that hold the packages which the description names, separated by colons"
     )
     joint_limits: str = setting(
-        "", "A YAML file of limits and rotor inertias that replace the URDF's, laid out as MoveIt's"
+        "", "A joint_limits.yaml of MoveIt or ros2_control, which may also give rotor inertias"
     )
     max_acceleration: tuple[float, ...] = setting(
         (),

@@ -26,6 +26,7 @@ class Chain:
     joints: list[Element]  # from base to tip
     solid: frozenset[str]  # the links that are more than a named frame
     shapeless: frozenset[str]  # those of them whose collision geometry is missing, or part of it
+    notes: tuple[str, ...] = ()  # for the user: what of `joint_limits` is not obeyed as it stands
 
 
 def numbers(owner: Element, tag: str, attribute: str, default: str) -> list[float]:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 from arm_learning.experiments.registry import find_scenario
 from arm_learning.nodes.main import require_rclpy
-from arm_learning.settings import InputError, declarations, help_text, parse_assignments
+from arm_learning.nodes.parameters import parse_assignments
+from arm_learning.settings import InputError, declarations, help_text
 
 if TYPE_CHECKING:
     from arm_learning.arm.model import Arm

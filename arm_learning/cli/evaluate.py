@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from arm_learning.experiments.training.settings import EvaluateSettings
-from arm_learning.settings import InputError, help_text, parse_assignments
+from arm_learning.nodes.parameters import parse_assignments
+from arm_learning.settings import InputError, help_text
 
 USAGE = """usage: arm_learning evaluate RUN name:=value ...
 

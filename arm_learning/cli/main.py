@@ -1,12 +1,15 @@
-"""`arm_learning COMMAND ...`: pick the command, and turn bad input into one line and exit 2."""
+"""`arm_learning COMMAND ...`: pick the command, and turn an error into a line and an exit code."""
 
+import contextlib
 import importlib
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 
 from arm_learning import __version__
-from arm_learning.settings import InputError, require_choice
+from arm_learning.runtime.programs import BAD_INPUT, DONE, FAILED
+from arm_learning.settings import InputError, one_line, require_choice
 
 # Each is a module beside this one with `main(arguments) -> exit code`, imported only when used.
 COMMANDS = {
@@ -28,17 +31,40 @@ USAGE = "\n".join(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    command, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
-    if command in ("-h", "--help", "--version"):
-        print(__version__ if command == "--version" else USAGE)
-        return 0
-    # Our matrices are small: a pool of BLAS threads only costs start-up time and CPU.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    """Run a command, and return its exit code."""
     try:
-        require_choice("command", command, COMMANDS)
-        return int(importlib.import_module(f"arm_learning.cli.{command}").main(rest))
+        exit_code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()  # a full disk or a closed pipe shows here, if it has not yet
+        return exit_code
     except InputError as error:
         print(f"arm_learning: {error}", file=sys.stderr)
-        return 2
+        return BAD_INPUT
+    except OSError as error:
+        _drop_unwritable_output()
+        with contextlib.suppress(OSError):
+            print(f"arm_learning: {one_line(error)}", file=sys.stderr)
+        return FAILED
     except KeyboardInterrupt:
-        return 0
+        return DONE
+    except Exception:  # Python's own exit code, 1, would read as "goal missed"
+        traceback.print_exc()
+        return FAILED
+
+
+def _dispatch(arguments: list[str]) -> int:
+    command, *rest = arguments or ["--help"]
+    if command in ("-h", "--help", "--version"):
+        print(__version__ if command == "--version" else USAGE)
+        return DONE
+    # Our matrices are small: a pool of BLAS threads only costs start-up time and CPU.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    require_choice("command", command, COMMANDS)
+    return int(importlib.import_module(f"arm_learning.cli.{command}").main(rest))
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes standard output as it exits, and would report the same failure again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

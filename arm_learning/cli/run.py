@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 from arm_learning.arm.packages import find_installed
 from arm_learning.experiments.registry import SCENARIOS, find_scenario
 from arm_learning.nodes.main import note_signals, require_rclpy
-from arm_learning.settings import InputError, help_text, parse_assignments
+from arm_learning.nodes.parameters import parse_assignments
+from arm_learning.settings import InputError, help_text
 
 if TYPE_CHECKING:
     from arm_learning.runtime.programs import Program

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from arm_learning.experiments.registry import SCENARIOS
 from arm_learning.experiments.sweep.settings import SweepSettings
-from arm_learning.settings import InputError, help_text, parse_assignments
+from arm_learning.nodes.parameters import parse_assignments
+from arm_learning.settings import InputError, help_text
 
 USAGE = f"""usage: arm_learning sweep TASK 'seed:=[1,2,3]' 'name:=[a,b]' name:=value ...
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from arm_learning.experiments.training.settings import TrainingSettings
 from arm_learning.learners.methods import METHODS, AnyMethodSettings
-from arm_learning.settings import InputError, help_text, parse_assignments
+from arm_learning.nodes.parameters import parse_assignments
+from arm_learning.settings import InputError, help_text
 from arm_learning.tasks.registry import TASKS
 
 USAGE = f"""usage: arm_learning train TASK name:=value ...

@@ -24,6 +24,7 @@ from arm_learning.simulation.plant import Plant, start_pose, true_arm
 from arm_learning.simulation.servos import EffortServo, PositionServo
 from arm_learning.simulation.settings import PlantSettings
 from arm_learning.storage import require_no_other_model
+from arm_learning.user_files import notify
 
 
 def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
@@ -32,7 +33,8 @@ def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
 
 
 def make_arm(settings: ArmRunSettings) -> Arm:
-    arm = load_arm(with_plant_filled_in(settings).group(ArmSettings), settings.speed_share)
+    described = with_plant_filled_in(settings).group(ArmSettings)
+    arm = load_arm(described, settings.speed_share, use_scaling=settings.speed_scale is None)
     if settings.joint_prefix:
         for joint in arm.chain.joints:
             joint.set("name", settings.joint_prefix + joint.attrib["name"])
@@ -87,6 +89,8 @@ def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
     """The controller, the plant if it is ours, and `nodes`. Refuses what those two would."""
     require_no_other_model(settings.out, settings.controller_load)
     make_controller(arm, settings)
+    if settings.in_lock_step:  # otherwise the controller logs them, among its findings
+        notify(*arm.chain.notes)
     if not settings.simulated:
         return Layout(["controller", *nodes], arm.chain.base, holding_node="controller")
     filled = with_plant_filled_in(settings)

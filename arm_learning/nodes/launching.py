@@ -24,16 +24,11 @@ from launch_ros.actions import Node
 
 from arm_learning.experiments.registry import find_scenario
 from arm_learning.nodes.arm.description import fetch_description
+from arm_learning.nodes.parameters import with_params_file
 from arm_learning.runtime.live_description import is_on_topic
 from arm_learning.runtime.scenario import Scenario
 from arm_learning.runtime.settings import REHEARSAL
-from arm_learning.settings import (
-    Declaration,
-    declarations,
-    format_value,
-    require_choice,
-    with_params_file,
-)
+from arm_learning.settings import Declaration, declarations, format_value, require_choice
 
 GRACE = "30"  # [s] to stop the arm and write the run folder, before launch escalates
 REHEARSED = ("reach", "track", "none")

@@ -10,14 +10,9 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from arm_learning.nodes.parameters import ROS_PARAMETERS, parse_assignments, with_params_file
 from arm_learning.nodes.registry import NODES
-from arm_learning.settings import (
-    InputError,
-    one_line,
-    parse_assignments,
-    require_choice,
-    with_params_file,
-)
+from arm_learning.settings import InputError, one_line, require_choice
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -36,6 +31,9 @@ def main(name: str, arguments: list[str]) -> int:
     except InputError as error:
         print(f"arm_learning: {error}", file=sys.stderr)
         return BAD_INPUT
+    except OSError as error:  # such as a full disk
+        print(f"arm_learning: {one_line(error)}", file=sys.stderr)
+        return FAILED
     except Exception:  # Python's own exit code, 1, would read as "goal missed"
         traceback.print_exc()
         return FAILED
@@ -55,23 +53,27 @@ def note_signals(signals: list[int]) -> None:
 
 
 def _run(name: str, arguments: list[str], signals: list[int]) -> int:
+    from arm_learning.claims import node_claim
     from arm_learning.experiments.registry import find_scenario
     from arm_learning.nodes.arm.description import fetch_description
     from arm_learning.runtime.live_description import described
     from arm_learning.runtime.run_plan import discovery_environment
+    from arm_learning.runtime.settings import RunSettings
 
     require_choice("node", name, NODES)
     node_class = pkgutil.resolve_name(NODES[name])
     # rclpy.init would read our bare name:=value words as remappings.
     split = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     ros_arguments = arguments[split:]
-    values = _ros_parameters(name, ros_arguments) | parse_assignments(arguments[:split])
+    words = parse_assignments(arguments[:split])
+    namespace = RunSettings(namespace=words.get("namespace", "")).namespace
+    values = _ros_parameters(name, namespace, ros_arguments) | words
     settings = find_scenario(values.pop("scenario", node_class.SCENARIO)).settings.from_values(
         values
     )
 
     os.environ.update(discovery_environment(settings))
-    with described(settings, fetch_description) as readable:
+    with described(settings, fetch_description) as readable, node_claim(settings.out, name):
         return _spin(lambda: node_class(name, readable), ros_arguments, signals)
 
 
@@ -100,7 +102,7 @@ def _spin(make_node: Callable[[], Any], ros_arguments: list[str], signals: list[
         rclpy.try_shutdown()
 
 
-def _ros_parameters(name: str, ros_arguments: list[str]) -> dict[str, Any]:
+def _ros_parameters(name: str, namespace: str, ros_arguments: list[str]) -> dict[str, Any]:
     """Settings decide a node's namespace and discovery range, so they are needed before it exists.
     A short-lived node that discovers nothing reads them as ROS would."""
     if not {"-p", "--param", "--params-file"} & set(ros_arguments):
@@ -118,12 +120,15 @@ def _ros_parameters(name: str, ros_arguments: list[str]) -> dict[str, Any]:
         os.environ[variable] = users_range
     probe = rclpy.create_node(
         name,
+        namespace="/" + namespace.strip("/"),
         context=context,
         enable_rosout=False,
         automatically_declare_parameters_from_overrides=True,
     )
     values = {key: probe.get_parameter(key).value for key in probe.get_parameters_by_prefix("")}
+    namespace = probe.get_namespace().strip("/")
     probe.destroy_node()
     context.shutdown()
-    ros_own = ("use_sim_time", "start_type_description_service", "qos_overrides")
-    return with_params_file({k: v for k, v in values.items() if not k.startswith(ros_own)})
+    if namespace:
+        values.setdefault("namespace", namespace)
+    return with_params_file({k: v for k, v in values.items() if not k.startswith(ROS_PARAMETERS)})

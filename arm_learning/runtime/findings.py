@@ -79,6 +79,7 @@ class ControllerInfo:
 
 
 def description_findings(arm: Arm, settings: DriverSettings) -> Iterator[Finding]:
+    yield from (Finding(WARNING, note) for note in arm.chain.notes)
     for kind, (assumption, keys) in _LIMITS.items():
         if names := ", ".join(arm.lacking(kind)):
             text = f"no {kind} limit for {names}, so {assumption}; set {keys} in joint_limits:=FILE"

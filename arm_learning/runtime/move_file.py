@@ -1,214 +1,204 @@
-"""A user's move, from a CSV file or a JointTrajectory in YAML, checked before anything moves."""
+"""A user's move, from a table of joint data or a JointTrajectory, checked before anything moves."""
 
-import csv
-import io
-import math
+import decimal
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
-import yaml
 
+from arm_learning.arm.limits import length_scale
 from arm_learning.arm.model import Arm
 from arm_learning.arm.scene import Scene
+from arm_learning.arm.tables.reader import read_table
+from arm_learning.arm.tables.table import JointTable, TableRequest
 from arm_learning.arm.trajectory import MIN_PIECE, Trajectory
 from arm_learning.control.learning.ilc import LONGEST_MOVE
 from arm_learning.control.splicing import first_violation
 from arm_learning.planning.moves import first_collision
-from arm_learning.settings import InputError, one_line
+from arm_learning.runtime import trajectory_file
+from arm_learning.settings import InputError
+from arm_learning.user_files import reading
 
-LARGEST_FILE = 20 * 2**20  # [bytes]
-TIME_COLUMNS = ("time", "time_s", "t", "time_from_start")
-KNOT_SPACING = 0.04  # [s]: between closer rows, rounded positions would read as acceleration
-DENSE = 0.2  # [s] between rows, below which they are samples of a motion and not waypoints
-
-
-class Points(NamedTuple):
-    places: list[str]  # of each point in the file, such as "row 7"
-    times: np.ndarray
-    positions: np.ndarray
-    velocities: np.ndarray | None = None
-    accelerations: np.ndarray | None = None
+LARGEST_MISS = 0.03  # [rad] between a row and the move, beyond which the row is no jitter
+LARGEST_VALUE = 1e6  # of a continuous joint's position, or any derivative, in SI units
+SLOWEST = 0.01  # the least `move_speed`
+HEADROOM = 1.02  # of a limit that is suggested, over the peak that it must allow
+ROWS_AT_ONCE = 20_000
 
 
-def read_move(name: str, arm: Arm, scene: Scene | None = None) -> Trajectory:
-    path = Path(name).expanduser()
-    try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"it is larger than {LARGEST_FILE // 2**20} MB")
-        text = path.read_text(encoding="utf-8-sig")
-        parse = _from_yaml if path.suffix.lower() in (".yaml", ".yml", ".json") else _from_csv
-        return _checked(parse(text, arm.joint_names), arm, scene)
-    except UnicodeDecodeError:
-        raise InputError(f"move {path}: it is not UTF-8 text; save it as CSV UTF-8") from None
-    except (InputError, OSError, csv.Error, yaml.YAMLError) as error:
-        raise InputError(f"move {path}: {one_line(error)}") from None
+def read_move(
+    name: str,
+    arm: Arm,
+    scene: Scene | None = None,
+    speed: float = 1.0,
+    topic: str = TableRequest.topic,
+) -> Trajectory:
+    """The move in the file `name`, from time 0, played at `speed` times its own pace.
+
+    Raises InputError, with the row, unless it is within the arm's limits and clear in `scene`.
+    """
+    with reading("move", name) as path:
+        table, accelerations = _read(path, arm, topic)
+        times = _times(table, arm)
+        _require_within_stops(table, arm)
+        move, row_times = _trajectory(table, times, accelerations, arm)
+        move, row_times = _at_speed(move, speed), row_times / speed
+        if move.end > LONGEST_MOVE:
+            raise InputError(
+                f"it would last {move.end:.4g} s, but a move may last {LONGEST_MOVE:g} s; raise "
+                "move_speed, or cut it"
+            )
+        offset, problem = _excess(arm, move, speed)
+        if not problem:
+            offset, problem = first_violation(arm, move)
+        if not problem:
+            offset, problem = first_collision(scene, move)
+        if problem:
+            raise InputError(f"{table.place(np.abs(row_times - offset).argmin())}: {problem}")
+        return move
 
 
-def _from_csv(text: str, joints: list[str]) -> Points:
-    """Rows count as a spreadsheet shows them. Whatever stands above the header is skipped."""
-    delimiter = max(",;\t", key=next((s for s in text.splitlines() if joints[0] in s), text).count)
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = [(f"row {n}", [cell.strip() for cell in row]) for n, row in enumerate(reader, 1)]
-    rows = [(place, row) for place, row in rows if any(row)]
-    for index, (place, row) in enumerate(rows):
-        names = [cell.lower().lstrip("# ").removeprefix("position_") for cell in row]
-        time = next((name for name in TIME_COLUMNS if name in names), None)
-        if time is not None:
-            columns = _columns(place, names, [time, *(joint.lower() for joint in joints)])
-            body = [each for each in rows[index + 1 :] if not each[1][0].startswith("# ")]
-            values = [_cells(*each, columns, row, delimiter) for each in body]
-            table = np.reshape(values, (-1, len(columns)))
-            return Points([place for place, _ in body], table[:, 0], table[:, 1:])
-    raise InputError(f"it needs a header row: time, {', '.join(joints)}")
+def _read(path: Path, arm: Arm, topic: str) -> tuple[JointTable, np.ndarray | None]:
+    """The rows, and any accelerations. Velocities in a recording are measurements, and not read."""
+    if path.suffix.lower() in trajectory_file.SUFFIXES:
+        return trajectory_file.read_trajectory(path, arm.joint_names)
+    prismatic = list(itertools.compress(arm.joint_names, arm.prismatic))
+    return read_table(path, TableRequest(arm.joint_names, prismatic, topic=topic)), None
 
 
-def _columns(place: str, names: list[str], wanted: list[str]) -> list[int]:
-    absent = [name for name in wanted if name not in names]
-    if absent:
-        raise InputError(f"{place} lacks {', '.join(absent)} (it names {', '.join(names)})")
-    twice = [name for name in wanted if names.count(name) > 1]
-    if twice:
-        raise InputError(f"{place} names {twice[0]} twice")
-    return [names.index(name) for name in wanted]
-
-
-def _cells(
-    place: str, row: list[str], columns: list[int], header: list[str], delimiter: str
-) -> list[float]:
-    if any(row[len(header) :]):
-        raise InputError(f"{place} has {len(row)} cells, but the header has {len(header)}")
-    cells = row + [""] * (len(header) - len(row))
-    if delimiter != ",":
-        cells = [cell.replace(",", ".") for cell in cells]
-    return [_number(f"{place}: {header[column]}", cells[column]) for column in columns]
-
-
-def _number(place: str, value: Any) -> float:
-    try:
-        if math.isfinite(float(value)):
-            return float(value)
-    except (TypeError, ValueError):
-        pass
-    raise InputError(f"{place} must be a number, got {value!r}")
-
-
-def _from_yaml(text: str, joints: list[str]) -> Points:
-    """As `ros2 topic echo --once --full-length` prints it."""
-    message = next(yaml.load_all(text, yaml.CBaseLoader), None)
-    try:
-        message = message.get("trajectory", message)  # type: ignore[union-attr]
-        names, points = [str(name) for name in message["joint_names"]], message["points"]
-        columns = _columns("joint_names", names, joints)
-        places = [f"point {n}" for n in range(1, len(points) + 1)]
-        if "..." in points:
-            raise InputError("its points were cut short; echo it with --full-length")
-
-        def field(name: str) -> np.ndarray | None:
-            if name != "positions" and not any(point.get(name) for point in points):
-                return None
-            rows = [_point(*each, name, len(names)) for each in zip(places, points, strict=True)]
-            return np.reshape(rows, (-1, len(names)))[:, columns]
-
-        times = [_seconds(*each) for each in zip(places, points, strict=True)]
-        fields: list[Any] = [field(name) for name in ("positions", "velocities", "accelerations")]
-        return Points(places, np.array(times), *fields)
-    except (AttributeError, KeyError, TypeError):
+def _times(table: JointTable, arm: Arm) -> np.ndarray:
+    """Of each row, from 0, (T,) [s]."""
+    if table.times is None:
+        raise InputError(f"its header needs a time column: time, {', '.join(arm.joint_names)}")
+    if len(table.times) < 2:
+        raise InputError(f"it needs at least 2 points, got {len(table.times)}")
+    late = np.flatnonzero(table.times > table.times[0] + LONGEST_MOVE)
+    if late.size:
         raise InputError(
-            "it must hold a JointTrajectory: joint_names, and points with positions and "
-            "time_from_start"
-        ) from None
-
-
-def _point(place: str, point: dict[str, Any], name: str, count: int) -> list[float]:
-    values = point.get(name, [])
-    if len(values) != count:
-        raise InputError(f"{place} has {len(values)} {name} for {count} joints")
-    return [_number(f"{place}: each of its {name}", value) for value in values]
-
-
-def _seconds(place: str, point: dict[str, Any]) -> float:
-    time = point["time_from_start"]
-    if isinstance(time, dict) and set(time) - {"sec", "nanosec"}:
-        raise InputError(f"{place}: time_from_start takes sec and nanosec, got {', '.join(time)}")
-    parts = (time.get("sec", 0), time.get("nanosec", 0)) if isinstance(time, dict) else (time, 0)
-    whole, nanoseconds = (_number(f"{place}: time_from_start", part) for part in parts)
-    return whole + 1e-9 * nanoseconds
-
-
-def _checked(points: Points, arm: Arm, scene: Scene | None) -> Trajectory:
-    if len(points.times) < 2:
-        raise InputError(f"it needs at least 2 points, got {len(points.times)}")
-    _check_times(points)
-    points = points._replace(times=points.times - points.times[0])
-    if np.median(np.diff(points.times)) < DENSE:  # a recording may wrap at the seam
-        unwrapped = np.unwrap(points.positions, axis=0)
-        points = points._replace(positions=np.where(arm.continuous, unwrapped, points.positions))
-    _check_rows(points, arm)
-    move = _interpolate(points)
-    offset, problem = first_violation(arm, move)
-    if not problem:
-        offset, problem = first_collision(scene, move)
-    if problem:
-        raise InputError(f"{points.places[np.abs(points.times - offset).argmin()]}: {problem}")
-    return move
-
-
-def _check_times(points: Points) -> None:
-    places, times = points.places, points.times
-    for index in np.flatnonzero(np.diff(times) <= 0)[:1] + 1:
-        raise InputError(
-            f"{places[index]}: times must increase, but {times[index]:g} follows "
-            f"{times[index - 1]:g}"
+            f"{table.place(late[0])}: a move may last {LONGEST_MOVE:g} s; times are in seconds "
+            "unless the header says otherwise, as in `time [ms]`"
         )
-    for index in np.flatnonzero(times - times[0] > LONGEST_MOVE)[:1]:
-        raise InputError(f"{places[index]}: a move may last {LONGEST_MOVE:g} s; times are seconds")
+    times = table.times - table.times[0]
+    if times[-1] < MIN_PIECE:
+        raise InputError(f"it lasts {times[-1]:.3g} s, but must last at least {MIN_PIECE:g} s")
+    return times
 
 
-def _check_rows(points: Points, arm: Arm) -> None:
-    """Each row, including those that the interpolation will pass over."""
-    places, times, positions = points[:3]
-    for row, joint in np.argwhere((positions < arm.hard_lower) | (positions > arm.hard_upper))[:1]:
+def _require_within_stops(table: JointTable, arm: Arm) -> None:
+    lower = np.maximum(arm.hard_lower, -LARGEST_VALUE)
+    upper = np.minimum(arm.hard_upper, LARGEST_VALUE)
+    outside = np.argwhere((table.positions < lower) | (table.positions > upper))
+    if outside.size:
+        row, joint = outside[0]
+        name = arm.joint_names[joint]
+        unit, other = ("m", "mm") if arm.prismatic[joint] else ("rad", "deg")
+        hint = f"; for other units, head the column `{name} [{other}]`"
         raise InputError(
-            f"{places[row]}: {arm.joint_names[joint]} must be from {arm.hard_lower[joint]:g} to "
-            f"{arm.hard_upper[joint]:g} (radians or metres), got {positions[row, joint]:g}"
+            f"{table.place(row)}: {name} must be from {lower[joint]:g} to {upper[joint]:g} {unit}, "
+            f"got {table.positions[row, joint]:g}{hint if table.row_name == 'row' else ''}"
         )
-    speeds = np.abs(np.diff(positions, axis=0)) / np.maximum(np.diff(times), MIN_PIECE)[:, None]
-    for row, joint in np.argwhere(speeds > 1.05 * arm.max_speed)[:1]:
-        raise InputError(
-            f"{places[row + 1]}: {arm.joint_names[joint]} would break its speed limit of "
-            f"{arm.max_speed[joint]:.3g}, with {speeds[row, joint]:.3g}"
-        )
-    for row in (0, -1) if points.velocities is not None else ():
-        if np.abs(points.velocities[row]).max() > 1e-3:  # type: ignore[index]
-            raise InputError(f"{places[row]}: a move must begin and end at rest")
 
 
-def _interpolate(points: Points) -> Trajectory:
-    from scipy.interpolate import CubicSpline, PchipInterpolator
+def _trajectory(
+    table: JointTable, times: np.ndarray, accelerations: np.ndarray | None, arm: Arm
+) -> tuple[Trajectory, np.ndarray]:
+    """The move at its own pace, and the times (T,) [s] at which it passes the rows."""
+    from arm_learning.arm import interpolation  # SciPy's splines are slow to load
 
-    kept = _thinned(points.times)
-    times, positions = points.times[kept], points.positions[kept]
-    if points.velocities is not None:
-        velocities = points.velocities[kept]
-    elif np.median(np.diff(times)) < DENSE:
-        velocities = CubicSpline(times, positions, bc_type="clamped")(times, 1)
-    else:  # between waypoints a spline would overshoot, and leave a dwell
-        velocities = PchipInterpolator(times, positions)(times, 1)
-    velocities[[0, -1]] = 0.0
-    if points.accelerations is not None:
-        accelerations = points.accelerations[kept]
-    elif np.median(np.diff(times)) < DENSE:
-        accelerations = CubicSpline(times, velocities)(times, 1)
+    is_dense = np.diff(times) < interpolation.DENSE
+    positions = table.positions.copy()
+    turns = arm.whole_turns(np.diff(positions, axis=0)) * is_dense[:, None]
+    positions[1:] -= turns.cumsum(axis=0)  # a recording may wrap at a continuous joint's seam
+    scale = np.array([length_scale(joint) for joint in arm.chain.joints])
+    if table.velocities is None:
+        move, times, _ = interpolation.interpolate(times, positions, scale)
     else:
-        accelerations = np.zeros_like(velocities)
-    accelerations[0] = 0.0
-    return Trajectory.from_points(0.0, times, positions, velocities, accelerations)
+        derivatives = _given_derivatives(table, accelerations)
+        move = interpolation.through_states(times, positions, *derivatives)
+    _require_near(table, move, times, positions, arm, scale)
+    return move, times
 
 
-def _thinned(times: np.ndarray) -> list[int]:
-    kept, moments = [0], times.tolist()
-    for index, time in enumerate(moments[:-1]):
-        if min(time - moments[kept[-1]], moments[-1] - time) > 0.999 * KNOT_SPACING:
-            kept.append(index)
-    return [*kept, len(moments) - 1]
+def _given_derivatives(
+    table: JointTable, accelerations: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    assert table.velocities is not None
+    for row in (0, -1):
+        if np.abs(table.velocities[row]).max() > 1e-3:
+            raise InputError(f"{table.place(row)}: a move must begin and end at rest")
+    for values in (table.velocities, accelerations):
+        if values is not None and np.abs(values).max() > LARGEST_VALUE:
+            row = np.abs(values).max(axis=1).argmax()
+            raise InputError(f"{table.place(row)}: its velocities or accelerations are too large")
+    return table.velocities, accelerations
+
+
+def _require_near(
+    table: JointTable,
+    move: Trajectory,
+    times: np.ndarray,
+    positions: np.ndarray,
+    arm: Arm,
+    scale: np.ndarray,
+) -> None:
+    """Refuse a row that the move passes over, such as a glitch in a recording."""
+    for start in range(0, len(times), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        misses = np.abs(move.sample(times[rows])[:, 0] - positions[rows])
+        row, joint = np.unravel_index((misses / scale).argmax(), misses.shape)
+        if misses[row, joint] > LARGEST_MISS * scale[joint]:
+            raise InputError(
+                f"{table.place(start + row)}: {arm.joint_names[joint]} is {misses[row, joint]:.2g} "
+                "away from any smooth motion through the rows around it; remove the jump"
+            )
+
+
+def _at_speed(move: Trajectory, speed: float) -> Trajectory:
+    return Trajectory(0.0, move.offsets / speed, move.knots * speed ** np.arange(3.0)[:, None])
+
+
+def _excess(arm: Arm, move: Trajectory, speed: float) -> tuple[float, str]:
+    """When [s] the move is furthest over a speed or acceleration limit, and that in words with the
+    settings that would do; else "" for them."""
+    offsets = move.dense_offsets()
+    derivatives = np.abs(move.sample(offsets)[:, 1:])  # (samples, 2, n_joints)
+    limits = np.array([arm.max_speed, arm.max_acceleration])
+    # Playing a move slower by a factor divides its speeds by that, and its accelerations twice.
+    slowing = (derivatives / limits) ** np.array([[1.0], [0.5]])
+    is_over = slowing.max(axis=(0, 2)) > 1
+    if not is_over.any():
+        return 0.0, ""
+    order = int(is_over.argmax())
+    sample, joint = np.unravel_index(slowing[:, order].argmax(), slowing[:, order].shape)
+    remedies = []
+    slower = _rounded(speed / slowing.max() * (1 - 1e-9), decimal.ROUND_DOWN)
+    if slower >= SLOWEST and move.end * speed / slower <= LONGEST_MOVE:
+        remedies.append(f"set move_speed:={slower:g}")
+    higher = _higher_limits(arm, *derivatives.max(axis=0))
+    remedies.append(f"if that is safe, {' and '.join(higher)}")
+    unit = ("m" if arm.prismatic[joint] else "rad") + ("/s", "/s^2")[order]
+    return offsets[sample], (
+        f"{arm.joint_names[joint]} would break its {('speed', 'acceleration')[order]} limit of "
+        f"{limits[order, joint]:.3g} {unit}, with {derivatives[sample, order, joint]:.3g} at "
+        f"{offsets[sample]:.2f} s; {', or '.join(remedies)}"
+    )
+
+
+def _higher_limits(arm: Arm, speeds: np.ndarray, accelerations: np.ndarray) -> Iterator[str]:
+    """The settings that allow these peaks, each (n_joints,)."""
+    if (speeds > arm.max_speed).any():
+        share = np.max(HEADROOM * speeds / [limits.speed for limits in arm.limits])
+        if share <= 1:
+            yield f"speed_scale:={_rounded(share, decimal.ROUND_UP):g}"
+        else:
+            yield "a higher max_velocity in joint_limits:=FILE"
+    if (accelerations > arm.max_acceleration).any():
+        needed = np.maximum(HEADROOM * accelerations, arm.max_acceleration)
+        values = ",".join(f"{_rounded(each, decimal.ROUND_UP):g}" for each in needed)
+        yield f"max_acceleration:=[{values}]"
+
+
+def _rounded(value: float, rounding: str) -> float:
+    """To two significant digits."""
+    return float(decimal.Context(2, rounding).create_decimal(float(value)))

@@ -11,12 +11,13 @@ from typing import Any
 
 import yaml
 
+from arm_learning.claims import FolderClaim
 from arm_learning.runtime.live_description import Fetch, described, is_on_topic
 from arm_learning.runtime.programs import BAD_INPUT, DONE, FAILED, GOAL_MISSED, PACKAGE, Program
 from arm_learning.runtime.scenario import Layout, Scenario
 from arm_learning.runtime.settings import RunSettings
 from arm_learning.settings import InputError
-from arm_learning.storage import bundled_config, make_run_folder, write_settings, write_text
+from arm_learning.storage import bundled_config, write_settings, write_text
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,6 +27,7 @@ class RunPlan:
     programs: list[Program]
     environment: dict[str, str]  # for all of them
     claim: socket.socket  # on the namespace, for as long as this plan lives
+    folder_claim: FolderClaim  # likewise
 
     def ends_run(self, executable: str, exit_code: int) -> bool:
         """Whether the rest should stop now that this program has exited."""
@@ -59,13 +61,14 @@ def plan_run(
     """Check all settings, then make the run folder. `describe_robot` starts robot_state_publisher
     even without RViz; `fetch` reads the topic robot_description."""
     settings = scenario.settings.from_values(values)
+    folder_claim = FolderClaim(settings.out)
     with described(settings, fetch) as readable:
         layout = scenario.lay_out(readable)
         heard = Path(vars(readable)["robot"]).read_text("utf-8") if is_on_topic(settings) else ""
     if layout.gazebo_gui and not shutil.which("gz"):
         raise InputError("gazebo_gui needs the `gz` command, which is not on the PATH")
     namespace, claim = _claim_namespace(settings)
-    folder = make_run_folder(settings.out, scenario.name)
+    folder = folder_claim.make(scenario.name)
     write_settings(folder, settings)
     ours = {"scenario": scenario.name, "params_file": folder / "settings.yaml", "out": folder}
     if heard:  # so that all nodes have the same arm, and the run keeps it
@@ -89,7 +92,7 @@ def plan_run(
         programs.append(Program("", "gz", window, {"LD_LIBRARY_PATH": ""}))
     if settings.simulated:
         environment["GZ_PARTITION"] = os.environ.get("GZ_PARTITION", PACKAGE + namespace)
-    return RunPlan(settings, layout, programs, environment, claim)
+    return RunPlan(settings, layout, programs, environment, claim, folder_claim)
 
 
 def discovery_environment(settings: RunSettings) -> dict[str, str]:

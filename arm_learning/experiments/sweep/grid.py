@@ -1,24 +1,23 @@
 """From a user's values to the runs of a sweep."""
 
-import contextlib
 import dataclasses
 import functools
 import hashlib
-import importlib.util
 import itertools
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
 
 from arm_learning.experiments.registry import SCENARIOS, find_scenario
+from arm_learning.experiments.sweep.inputs import InputDigests
 from arm_learning.experiments.training import plan
-from arm_learning.settings import InputError, Settings, declarations, format_value, one_line
-from arm_learning.storage import MODEL_FILE, load_model
+from arm_learning.plain_yaml import describe_error, parse_yaml
+from arm_learning.settings import InputError, Settings, declarations, format_value
+from arm_learning.storage import load_model
 
 MOST_RUNS = 10_000  # lists multiply, and a grid is checked whole before anything runs
 LONGEST_LABEL = 80  # characters of a folder's name before its key; file systems limit names
@@ -48,7 +47,7 @@ def make_grid(task: str, values: Mapping[str, Any]) -> list[Point]:
     A list is an axis; for a setting that is itself a list, a list of lists is. A setting that only
     some of the swept methods have goes to those alone.
     """
-    group_of, digest = functools.cache(settings_group), functools.cache(_file_digest)
+    group_of, digests = functools.cache(settings_group), InputDigests()
     choices = [_axis(name, values.get(name), False) or [values.get(name)] for name in _CHOOSERS]
     groups = [group_of(task, *map(_text, each)) for each in itertools.product(*choices)]
     known = {name: each for group in groups for name, each in declarations(group).items()}
@@ -67,7 +66,7 @@ def make_grid(task: str, values: Mapping[str, Any]) -> list[Point]:
             _require_unattended(settings)
         checked = settings.to_values()
         varied = {name: format_value(checked[name]) for name in axes if name in given}
-        key = _key(task, checked, list(given), digest)
+        key = _key(task, checked, list(given), digests.of_run(task, settings))
         points.setdefault(key, Point(task, given, varied, key))
     return list(points.values())
 
@@ -85,20 +84,11 @@ def _text(value: object) -> str:
     return str(value or "")
 
 
-def _key(task: str, checked: dict[str, Any], given: list[str], digest: Callable[[str], str]) -> str:
+def _key(task: str, checked: dict[str, Any], given: list[str], digests: list[str]) -> str:
     if checked.get("load") and task not in SCENARIOS:  # the rest are the loaded run's
         checked = {name: checked[name] for name in given}
-    paths = [_module_file(task), *(each for each in checked.values() if isinstance(each, str))]
-    content = json.dumps([task, checked, sorted(map(digest, paths))], sort_keys=True)
+    content = json.dumps([task, checked, digests], sort_keys=True)
     return hashlib.sha256(content.encode()).hexdigest()[:12]
-
-
-def _module_file(task: str) -> str:
-    """Of a user's own environment, `module:Id`."""
-    with contextlib.suppress(ImportError, ValueError):
-        spec = importlib.util.find_spec(task.rpartition(":")[0])
-        return (spec and spec.origin) or ""
-    return ""
 
 
 def _require_unattended(settings: Any) -> None:
@@ -117,21 +107,11 @@ def _axis(name: str, value: Any, is_list: bool) -> list[Any]:
     """The values that a setting takes in turn; none if it has just the one."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         try:
-            value = yaml.load(value, yaml.BaseLoader)  # which leaves each item as text
+            value = parse_yaml(value)
         except yaml.YAMLError as error:
-            raise InputError(f"{name} is not a list like [a, b]: {one_line(error)}") from None
+            raise InputError(f"{name} is not a list like [a, b]: {describe_error(error)}") from None
     if not isinstance(value, list) or (is_list and not any(isinstance(v, list) for v in value)):
         return []
     if not value:
         raise InputError(f"{name} is an empty list, so the grid has no runs")
     return value
-
-
-def _file_digest(text: str) -> str:
-    """Of the file or model that a setting names, so that a run is redone once that changes."""
-    try:
-        path = Path(text).expanduser()
-        file = path / MODEL_FILE if path.is_dir() else path
-        return hashlib.sha256(file.read_bytes()).hexdigest() if text and file.is_file() else ""
-    except (OSError, ValueError, RuntimeError):  # the text is no path
-        return ""

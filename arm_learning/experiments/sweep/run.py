@@ -12,13 +12,14 @@ from typing import Any
 
 import yaml
 
+from arm_learning.claims import FolderClaim
 from arm_learning.experiments.sweep.grid import Point, make_grid
 from arm_learning.experiments.sweep.job import LOG_FILE, Result, Run, perform
 from arm_learning.experiments.sweep.settings import SweepSettings
 from arm_learning.experiments.sweep.workers import start_workers
 from arm_learning.progress import Progress
 from arm_learning.settings import InputError, declarations, one_line
-from arm_learning.storage import atomic_file, make_run_folder, write_text
+from arm_learning.storage import atomic_file, write_text
 from arm_learning.tasks.registry import task_label
 
 SCRATCH = ".partial"  # in the sweep's folder: runs under way
@@ -44,9 +45,9 @@ def sweep(task: str, values: Mapping[str, Any]) -> Outcome:
     points, label = make_grid(task, swept), task_label(task)
     if settings.out:
         _require_ours(Path(settings.out).expanduser())
-    with Progress(f"sweeping {label}", len(points)) as progress:
+    with FolderClaim(settings.out) as claim, Progress(f"sweeping {label}", len(points)) as progress:
         with start_workers(settings, progress.say) as executor:
-            folder = make_run_folder(settings.out, f"sweep-{label}")
+            folder = claim.make(f"sweep-{label}")
             write_text(folder / "settings.yaml", HEADING + yaml.safe_dump(swept, sort_keys=False))
             runs = _find_runs(folder, points)
             done = sum(run.done for run in runs)

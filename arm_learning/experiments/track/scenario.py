@@ -21,7 +21,7 @@ def track_scene(arm: Arm, settings: TrackSettings) -> Scene | None:
 def make_moves(arm: Arm, settings: TrackSettings, scene: Scene | None = None) -> list[Trajectory]:
     """The user's move, or else generated ones. Refuses a move that is not clear in `scene`."""
     if settings.move:
-        move = read_move(settings.move, arm, scene)
+        move = read_move(settings.move, arm, scene, settings.move_speed, settings.joint_states)
         return [with_way_back(arm, move, scene, f"move {settings.move}")]
     centre = start_pose(arm, with_plant_filled_in(settings))
     moves = generate_moves(arm, centre, settings.moves, random_stream(settings, "moves"))

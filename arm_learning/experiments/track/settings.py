@@ -11,8 +11,11 @@ from arm_learning.settings import InputError, setting
 class TrackSettings(SceneSettings, ArmRunSettings):
     move: str = setting(
         "",
-        "The move to repeat: a CSV file (time, then a column for each joint) or a JointTrajectory "
-        "in a YAML file; by default one is generated, in simulation only",
+        "The move to repeat: a CSV file (time, and a column for each joint), a bag, or a "
+        "JointTrajectory in a YAML file; by default one is generated, in simulation only",
+    )
+    move_speed: float = setting(
+        1.0, "How fast to play `move`, as a share of its own pace", low=0.01, high=10
     )
     moves: int = setting(1, "How many different generated moves to take in turn", low=1, high=1000)
     repetitions: int = setting(15, "How many moves to make in all", low=1, high=100_000)
@@ -23,6 +26,8 @@ class TrackSettings(SceneSettings, ArmRunSettings):
             raise InputError("track needs your own move on a real arm: set move:=FILE.csv")
         if self.move and self.moves > 1:
             raise InputError("moves counts generated moves; leave it out when move is set")
+        if self.move_speed != 1 and not self.move:
+            raise InputError("move_speed is for your own move; slow a generated one by speed_scale")
 
     @property
     def pace(self) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from arm_learning import storage
+from arm_learning.claims import FolderClaim
 from arm_learning.experiments.training.policy_file import KIND, restored_policy
 from arm_learning.experiments.training.scoring import Score, Stream, Watch, score_beside_baselines
 from arm_learning.experiments.training.settings import EvaluateSettings
@@ -31,9 +32,9 @@ def evaluate(run: str | Path, values: Mapping[str, Any]) -> tuple[dict[str, Scor
         raise InputError(f"out: {settings.out} holds a training run; name another folder")
     changes = {k: v for k, v in values.items() if k not in own}
     task, progress = make_any_task(name, trained_with | changes), Progress(f"evaluating {name}")
-    with contextlib.closing(task), progress:
+    with contextlib.closing(task), FolderClaim(settings.out) as claim, progress:
         policy, watch = restored_policy(saved, run, task), functools.partial(progress.update, 0)
-        folder = storage.make_run_folder(settings.out, name) if settings.out else None
+        folder = claim.make(name) if settings.out else None
         starts = (settings.episodes, Stream.EVALUATION, settings.seed)
         scores = score_beside_baselines(task, policy.actions, *starts, watch)
         if folder:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from arm_learning import storage
+from arm_learning.claims import FolderClaim
 from arm_learning.experiments.training.checkpoint import make_trainer, save_checkpoint
 from arm_learning.experiments.training.policy_file import saved_policy
 from arm_learning.experiments.training.scoring import Score, Stream, Watch, score_beside_baselines
@@ -35,12 +36,12 @@ def train(task_name: str, values: Mapping[str, Any]) -> Outcome:
     trainer = make_trainer(task_name, values)
     label = task_label(trainer.plan.task_name)
     progress = Progress(f"training {label}", trainer.learner.budget)
-    with contextlib.closing(trainer), progress:
+    with contextlib.closing(trainer), FolderClaim(trainer.settings.out) as claim, progress:
         trainer.watch = lambda line: progress.update(trainer.learner.steps, _state(trainer, line))
         snapshots = trainer.snapshots()
         # A task that cannot run fails at its first snapshot, before anything is written.
         first = [] if trainer.history else [next(snapshots)]
-        folder = storage.make_run_folder(trainer.settings.out, label)
+        folder = claim.make(label)
         _set_aside_other_run(folder, trainer.settings.load, progress)
         storage.write_settings(folder, trainer.settings)
         interrupted = _save_each(itertools.chain(first, snapshots), trainer, folder, progress)

@@ -58,7 +58,7 @@ class BallisticLearnerNode(ScenarioNode):
                 self._show(trial)
         if now - self._saved > SAVE_PERIOD:
             self._saved = now
-            practice.save(self._folder)
+            self.save_or_warn(lambda: practice.save(self._folder))
 
     def _run_trials(self, until: float) -> Trial | None:
         """Those that are due, for as long as a tick lasts. Returns the last of them."""

@@ -16,6 +16,7 @@ from std_srvs.srv import Trigger
 from arm_learning.runtime.programs import BAD_INPUT
 from arm_learning.runtime.settings import RunSettings
 from arm_learning.settings import InputError, declarations, format_value
+from arm_learning.storage import WriteError
 
 # Best effort hears any publisher; a reliable subscriber would never hear a best-effort one.
 NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -45,6 +46,7 @@ class ScenarioNode(Node):
         self._said: dict[str, float] = {}
         self._status: tuple[str, dict[str, Any]] = ("starting", {})
         self._diagnosed = 0.0
+        self._is_unsaved = False
         self._status_publisher = self.create_publisher(DiagnosticArray, "status", LATCHED)
         self._diagnostics_publisher = self.create_publisher(DiagnosticArray, "/diagnostics", 1)
         self._show_settings(settings)
@@ -91,6 +93,16 @@ class ScenarioNode(Node):
         if time.monotonic() - self._said.get(kind, -REMINDER) >= REMINDER:
             self._said[kind] = time.monotonic()
             self.get_logger().warning(text)
+
+    def save_or_warn(self, save: Callable[[], None]) -> None:
+        """A periodic write. If it fails the run goes on, and says so once until one succeeds."""
+        try:
+            save()
+            self._is_unsaved = False
+        except WriteError as error:
+            if not self._is_unsaved:
+                self.get_logger().warning(str(error))
+            self._is_unsaved = True
 
     def set_status(self, phase: str, **values: Any) -> None:
         """Publish on `status`, if anything has changed."""

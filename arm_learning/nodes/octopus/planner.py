@@ -20,7 +20,8 @@ class OctopusPlannerNode(OctopusNode):
     def _on_step(self, message: Float64MultiArray) -> None:
         inputs = self._planner.answer(TrialState.from_row(self._planner.task, message.data))
         if inputs is None:
-            self._planner.save(self._folder, only_if_due=True)  # the simulator waits meanwhile
+            # The simulator waits meanwhile.
+            self.save_or_warn(lambda: self._planner.save(self._folder, only_if_due=True))
         else:
             self._inputs.publish(row_message(inputs))
 

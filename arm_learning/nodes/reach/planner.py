@@ -52,7 +52,9 @@ class PlannerNode(ArmNode):
 
         policy = find_policy(self._settings, self._watch_training)
         file = make_run_folder(self._settings.out, "planner") / PLANNER_FILE
-        save_policy(file, policy)
+        self.save_or_warn(lambda: save_policy(file, policy))
+        if not file.exists():
+            return self._settings
         return dataclasses.replace(self._settings, load=str(file))
 
     def _watch_training(self, share: float, line: str) -> None:

@@ -5,6 +5,7 @@ This is apart from task.py because it imports Pinocchio, which `--help` must not
 
 import copy
 import dataclasses
+import functools
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,6 +15,9 @@ from arm_learning.arm.settings import ArmSettings
 from arm_learning.arm.urdf import extract_chain
 from arm_learning.learners.task import Kept
 from arm_learning.settings import InputError
+from arm_learning.user_files import notify
+
+_notify_once = functools.cache(notify)  # a run makes several copies of its task
 
 
 def described_arm(settings: ArmSettings) -> Arm:
@@ -24,7 +28,9 @@ def described_arm(settings: ArmSettings) -> Arm:
         robot=robot if robot in bundled_arms() else str(find_description(robot)),
         joint_limits=limits and str(Path(limits).expanduser().absolute()),
     )
-    return load_arm(absolute)
+    arm = load_arm(absolute)
+    _notify_once(*arm.chain.notes)
+    return arm
 
 
 def keep_arm(arm: Arm) -> Kept:
