@@ -45,7 +45,7 @@ def track(learner, repetitions, engine=None, only=None, short=False, **values):
         truth = true_arm(loop.arm, with_plant_filled_in(settings))
         loop.plant.engine = engine(truth, loop.plant.engine.position, loop.plant.period)
     with contextlib.closing(loop.plant):
-        return loop.run()
+        return loop.run_unattended()
 
 
 def learners(names=("auto", "Slotine-Li", *LEARNERS[1:])):
@@ -159,7 +159,9 @@ def reach():
             **{"targets": 1, "observations": 294},  # the last of them comes at 9.8 s
         )
         record = ReachLoop(settings).run(10.0)
-        floors = record.results[0].error / record.results[0].floor if record.results else np.inf
+        floors = (
+            record.results[0].error / record.results[0].noise_floor if record.results else np.inf
+        )
         return floors, abs((record.learning.payload_kg or 0.0) / mass - 1)
 
     def row(robot, pickup):
@@ -178,6 +180,7 @@ def step():
     def row(learner):
         loop = TrackLoop(TrackSettings(robot="seven_axis", rate=1000, feedforward=learner))
         loop.run(2)
+        loop.controller.require_active()
         controller, times = loop.controller, []
         while loop.player.finished < 3:
             began = time.perf_counter()

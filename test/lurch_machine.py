@@ -23,6 +23,7 @@ from arm_learning.settings import InputError
 OUTPUTS = {"effort": "auto", "trajectory": "ilc", "trajectory_effort": "auto"}  # and its learner
 RATED_SPEED = 3.15  # [rad/s]
 STEP = 2e-3  # [rad] by which a command may move further in one cycle than in the last
+WEIGHING, SAG = 1.0, 0.06  # [s] in which a new controller finds a payload, and [m] meanwhile
 REBOUND = 0.15  # [s]
 RESTING = 0.1  # [rad/s]
 ways = st.tuples(*[st.integers(-5, 5)] * 6).map(lambda way: np.array(way) / 10)  # [rad]
@@ -36,34 +37,53 @@ class NeverLurch(RuleBasedStateMachine):
     @initialize(data=st.data(), learns=st.booleans(), geared=st.booleans(), seed=st.integers(0, 99))
     def start(self, data, learns, geared, seed):
         output = data.draw(st.sampled_from(self.outputs))
-        world = {"geared": geared, "payload": data.draw(st.sampled_from([0.0, 1.0]))}
+        payload = data.draw(st.sampled_from([0.0, 1.0]))
+        world = {"geared": geared, "payload": payload, "creeps": False}
         feedforward = OUTPUTS[output] if learns else "none"
         self.rig = RudeArm(output, world=world, seed=seed, feedforward=feedforward)
-        self._commands, self._learned = [], None
+        self._commands, self._learned, self._surprised = [], None, 0.0
         self._has_slab, self._touched = False, 0.0
         self.rig.watchers += [self._check_speed, self._check_command, self._check_learning]
+        self._has_payload = output != "trajectory" and payload > 0
+        self._carried_for = 0.0  # [s] by this controller
+        self.rig.watchers.append(self._count_carrying)
+        self.rig.run(WEIGHING)
+
+    @property
+    def _knows_its_load(self):
+        """A new controller can only find a payload by the arm's sagging under it."""
+        return not self._has_payload or self._carried_for >= WEIGHING - 0.01
+
+    def _count_carrying(self):
+        self._carried_for += self.rig.period * self.rig.is_active
 
     def _check_speed(self):
-        """The slab can knock or roll a light wrist, which is not our doing."""
+        """It is not our doing if the slab knocks or rolls a light wrist, or if that falls under an
+        unknown payload before late states can tell."""
         rig, now = self.rig, self.rig.plant.state.time
         if self._has_slab and rig.world.contact_force():
             self._touched = now
-        joints = slice(3 if now - self._touched < REBOUND else None)
+        may_fall = rig.lateness and not self._knows_its_load
+        joints = slice(3 if may_fall or now - self._touched < REBOUND else None)
         speed = np.abs(rig.plant.state.velocity[joints]).max()
         assert speed < RATED_SPEED, "a joint passes its rated speed"
 
     def _check_command(self):
-        """In effort mode the position is a spring's anchor, and may be put onto the arm."""
+        """In effort mode the position is a spring's anchor, and may be put onto the arm. A command
+        that crosses the report of a foreign goal or a new scaling cannot know of that."""
         rig = self.rig
         if rig.playback is None:
             return
         new = rig.playback.report.position if rig.is_active else rig.position
-        self._commands = [*self._commands[-2:], new] if rig.servo_has_our_command else [new]
+        is_news = rig.plant.state.time - self._surprised < rig.lateness + 3 * rig.period
+        is_ours = rig.servo_has_our_command and not is_news
+        self._commands = [*self._commands[-2:], new] if is_ours else [new]
         if len(self._commands) > 1:
             before, last = (self._commands[0], *self._commands)[-3:-1]
             stepped = np.abs(new - last) > np.abs(last - before) + STEP
             if rig.output == "trajectory_effort":
-                stepped &= np.abs(new - rig.position) > np.abs(last - rig.position) + STEP
+                seen = (rig.controller.state or rig.plant.state).position
+                stepped &= np.abs(new - seen) > np.abs(last - seen) + STEP
             assert not stepped.any(), f"the position command steps by {abs(new - last).max():.4f}"
 
     def _check_learning(self):
@@ -110,7 +130,8 @@ class NeverLurch(RuleBasedStateMachine):
         except InputError:
             assert rig.controller.mode is Mode.RELEASED
             return
-        rig.run(np.max(rig.arm.max_speed / rig.arm.max_acceleration) + 0.2)
+        settling = 0.2 if self._knows_its_load else WEIGHING
+        rig.run(np.max(rig.arm.max_speed / rig.arm.max_acceleration) + settling)
         if rig.controller.mode is Mode.STOPPED:  # and not left to another client meanwhile
             assert rig.run(0.2) < RESTING, "stop does not bring rest"
 
@@ -126,12 +147,12 @@ class NeverLurch(RuleBasedStateMachine):
         rig.target = None
         rig.run(0.5)
         rests = rig.run_until_it_rests(2.0)
-        before, furthest = rig.tool, 0.0
+        before, furthest, most = rig.tool, 0.0, 0.002 if self._knows_its_load else SAG
         rig.resume()
         for _ in range(20):
             rig.run(0.06)
             furthest = max(furthest, np.linalg.norm(rig.tool - before))
-        assert furthest < 0.002 or not rests, f"resume moves the tool by {furthest:.4f} m"
+        assert furthest < most or not rests, f"resume moves the tool by {furthest:.4f} m"
 
     @precondition(lambda self: self.rig.controller.mode in (Mode.STOPPED, Mode.RELEASED))
     @rule(seconds=moments)
@@ -149,6 +170,7 @@ class NeverLurch(RuleBasedStateMachine):
     @rule(way=ways, share=st.sampled_from([1.0, 0.08]), seconds=moments)
     def send_foreign_goal(self, way, share, seconds):
         self.rig.send_foreign_goal(share * way, 1.0)
+        self._surprised = self.rig.plant.state.time
         self.rig.run(seconds)
 
     @precondition(lambda self: not self._has_slab)
@@ -179,13 +201,13 @@ class NeverLurch(RuleBasedStateMachine):
     @precondition(lambda self: self.rig.output == "trajectory")
     @rule(scaling=st.sampled_from([0.5, 0.8, 1.0]), seconds=moments)
     def scale_speed(self, scaling, seconds):
-        self.rig.playback.scaling = scaling
+        self.rig.playback.scaling, self._surprised = scaling, self.rig.plant.state.time
         self.rig.run(seconds)
 
     @rule(seconds=moments)
     def restart_controller(self, seconds):
         self.rig.start_controller()
-        self._learned = None
+        self._learned, self._carried_for = None, 0.0
         self.rig.run(seconds)
 
     @rule(seconds=moments)

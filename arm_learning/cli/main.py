@@ -31,7 +31,7 @@ USAGE = "\n".join(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return its exit code."""
+    """Run the command that `arguments` name, by default the process's. Returns the exit code."""
     try:
         exit_code = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()  # a full disk or a closed pipe shows here, if it has not yet

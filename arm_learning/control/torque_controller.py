@@ -7,9 +7,10 @@ import numpy as np
 
 from arm_learning.arm.model import Arm
 from arm_learning.arm.state import ArmState
+from arm_learning.arm.trajectory import Trajectory, at_rest
 from arm_learning.control.authority import Mode
 from arm_learning.control.contact import ContactDetector
-from arm_learning.control.controller import Controller
+from arm_learning.control.controller import LONGEST_YIELD, Controller
 from arm_learning.control.delay import DelayMeter
 from arm_learning.control.feedback import Feedback
 from arm_learning.control.gate import TorqueGate
@@ -26,6 +27,7 @@ INTEGRAL_GAIN = 0.2  # of M w^3; at 4/27 the loop's poles are all real, and from
 HELD_GAIN = 1.0  # the same for a joint that friction holds; more would overshoot as it breaks away
 WINDUP_SPEED = 0.7  # [rad/s] from its reference: the error of a joint that swings is no steady load
 SATURATED = 0.98  # share of the torque limit from which the integral term grows no further
+REINS = 0.02  # [rad] in which feed-forward that drives a stopped joint falls by a factor of e
 CATCHING_UP = 6.0  # / w: by then a critically damped loop has made up 98% of an error
 
 
@@ -82,6 +84,8 @@ class TorqueController(Controller):
             self.set_heard(self.heard)
 
     def resume(self) -> None:
+        if self.mode is Mode.STOPPED:
+            self._braking = np.ones(self._arm.n_joints, dtype=bool)
         super().resume()
         self._release_reason = ""
 
@@ -111,6 +115,8 @@ class TorqueController(Controller):
             self._float(state.position)
         elif self._braking is not None and not reference.moving:
             self._stay_where_it_stops(state)
+        elif self._has_given_way:
+            self._let_light_joints_slip(state)
         desired = reference.at(reference.time)
         self.error, excess = desired[0] - state.position, state.velocity - desired[1]
         if self.heard and self.feedback.is_automatic:
@@ -123,17 +129,32 @@ class TorqueController(Controller):
         super()._halt(reason, silence)
 
     def _stay_where_it_stops(self, state: ArmState) -> None:
-        """Each joint is held where it first comes to rest, with no change of torque. Making up
-        the last of its error would set a geared joint going again."""
+        """Each joint is held where it ceases to run away from its reference. Making up the last of
+        its error would set a geared joint going again. One that rests keeps its torque."""
         assert self._braking is not None and self.reference.trajectory is not None
-        arrived = self._braking & (np.abs(state.velocity) < HELD_SPEED)
         goal, period = self.reference.trajectory.goal, self.reference.period
-        error = arrived * (goal - state.position)
-        self._bias.set(self._bias.torque + self.feedback.torque(goal, error, 0 * error, period))
-        self.reference.hold(goal - error)
+        error, rests = goal - state.position, np.abs(state.velocity) < HELD_SPEED
+        arrived = self._braking & (rests | (error * state.velocity > 0))
+        pull = self.feedback.torque(goal, arrived * rests * error, 0 * error, period)
+        self._bias.set(self._bias.torque + pull)
+        self.reference.hold(goal - arrived * error)
         self._braking = self._braking & ~arrived
         if self.mode is Mode.ACTIVE or not self._braking.any():
             self._braking = None
+
+    def _let_light_joints_slip(self, state: ArmState) -> None:
+        """A wrist that an obstacle has turned far would snap back once it is free."""
+        reference, most = self.reference, LONGEST_YIELD * self._following.limit
+        error = reference.at(reference.time)[0] - state.position
+        slip = self.tuner.is_light * (np.clip(error, -most, most) - error)
+        if slip.any():
+            assert reference.trajectory is not None
+            start, offsets, knots = (
+                reference.trajectory.start,
+                reference.trajectory.offsets,
+                reference.trajectory.knots,
+            )
+            reference.replace(Trajectory(start, offsets, knots + at_rest(slip)))
 
     def _coast(self, stamp: float) -> None:
         """Open loop: as if the arm kept the error that it had."""
@@ -165,27 +186,45 @@ class TorqueController(Controller):
         if feedback.is_automatic:
             bandwidth = feedback.automatic_bandwidth(period)
             mass = feedback.mass_matrix(step.state.position)
-            held = self.tuner.update(step, mass, bandwidth, period)
-            if self._integrates and not self._yield_for:
+            # A stopped arm is a plain spring, so that no force builds up against what it touches.
+            pushes_on = self.mode is not Mode.STOPPED and not self._yield_for
+            held = self.tuner.update(step, mass, bandwidth, period, may_guess=pushes_on)
+            if self._integrates and pushes_on:
                 self._integrate(step, mass, held, bandwidth)
-        if not self._integrates and self.reference.moving:
+        if self.mode is Mode.STOPPED and not self.reference.moving:
+            self._rein_in(step)
+        elif not self._integrates and self.reference.moving:
             self._bias.leak(period)
         return step
 
     def _integrate(self, step: Step, mass: np.ndarray, held: np.ndarray, bandwidth: float) -> None:
-        """bias' = M w^3 e, times a gain. A saturated joint pulls all others off their references,
-        so then, and until feedback has made that up, the bias may only shrink."""
+        """bias' = M w^3 e, times a gain. It may only shrink for a joint that swings. A saturated
+        joint pulls all others off their references, so then that holds for all, and for a while."""
+        pull = bandwidth**3 * step.error
         is_calm = np.abs(step.state.velocity - step.desired[1]) < WINDUP_SPEED
-        pull = bandwidth**3 * step.error * is_calm
-        rate = mass.dot(INTEGRAL_GAIN * pull) + HELD_GAIN * held * mass.diagonal() * pull
+        rate = mass.dot(INTEGRAL_GAIN * is_calm * pull)
+        rate += (HELD_GAIN * held + INTEGRAL_GAIN * ~is_calm) * mass.diagonal() * pull
         period, bias = self.reference.period, self._bias.torque
         if (np.abs(step.sent) > self._saturation).any():
             self._unsaturated_for = 0.0
         self._unsaturated_for += period
-        if self._unsaturated_for < CATCHING_UP / bandwidth:
-            self._bias.torque = np.clip(bias + period * rate, *np.sort([0 * bias, bias], axis=0))
-        else:
-            self._bias.torque = bias + period * rate
+        grown = bias + period * rate
+        may_grow = is_calm & (self._unsaturated_for >= CATCHING_UP / bandwidth)
+        if not may_grow.all():
+            shrunk = np.clip(grown, np.minimum(bias, 0.0), np.maximum(bias, 0.0))
+            grown = np.where(may_grow, grown, shrunk)
+        self._bias.torque = grown
+
+    def _rein_in(self, step: Step) -> None:
+        """Friction that was taken for a load would drive a stopped, geared joint on and on. So
+        whatever feed-forward pushes such a joint away fades with the way that it has gone."""
+        velocity, ahead = step.state.velocity, step.learned + self._bias.torque
+        is_driven = (
+            (np.abs(velocity) > HELD_SPEED) & (velocity * step.error < 0) & (velocity * ahead > 0)
+        )
+        if is_driven.any():
+            share = np.minimum(np.abs(velocity) * self.reference.period / REINS, 1.0)
+            self._bias.set(self._bias.torque - is_driven * self.tuner.is_geared * share * ahead)
 
     def _patience(self) -> float:
         return RECOVERY / self.feedback.automatic_bandwidth(self.reference.period)

@@ -55,7 +55,9 @@ def read_move(
         if not problem:
             offset, problem = first_collision(scene, move)
         if problem:
-            raise InputError(f"{table.place(np.abs(row_times - offset).argmin())}: {problem}")
+            raise InputError(
+                f"{table.place(np.abs(row_times - offset - 1e-9).argmin())}: {problem}"
+            )
         return move
 
 

@@ -20,10 +20,12 @@ from arm_learning.nodes.octopus.topics import (
 from arm_learning.runtime.programs import FAILED
 from arm_learning.settings import InputError
 
-ABANDONED = 10.0  # [s]
+ABANDONED = 10.0  # [s] without an input, after which a planner that has left counts as gone
 
 
 class OctopusSimulatorNode(OctopusNode):
+    """Begins a trial for each target, and holds each input for one decision."""
+
     def __init__(self, name: str, settings: OctopusRunSettings):
         super().__init__(name, settings)
         self._world = World(make_octopus_task(settings)[1], settings.seed)
@@ -47,19 +49,19 @@ class OctopusSimulatorNode(OctopusNode):
 
     def _on_inputs(self, message: Float64MultiArray) -> None:
         try:
-            for moment in self._world.hold(np.array(message.data), self._in_frames):
+            for state in self._world.hold(np.array(message.data), self._in_frames):
                 if self.signals:
                     return
-                self._show(moment)
+                self._show(state)
         except InputError as error:
             self.warn_rarely("inputs", f"ignored an input: {error}")
             return
         self._publish_step()
 
-    def _show(self, moment: TrialState) -> None:
-        self._pacer.wait_until(moment.time)
-        self._clock_publisher.publish(Clock(clock=to_stamp(moment.time)))
-        self._frames.publish(row_message(moment.row()))
+    def _show(self, state: TrialState) -> None:
+        self._pacer.wait_until(state.time)
+        self._clock_publisher.publish(Clock(clock=to_stamp(state.time)))
+        self._frames.publish(row_message(state.row()))
 
     def _publish_step(self) -> None:
         self._steps.publish(row_message(self._world.now.row()))
