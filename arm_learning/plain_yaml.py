@@ -16,6 +16,7 @@ from yaml.resolver import BaseResolver
 
 MAX_DEPTH = 32
 MAX_ALIASED_NODES = 100_000  # that all aliases together stand for
+QUOTED_CHARACTERS = 60
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -27,11 +28,14 @@ def parse_yaml(text: str) -> Any:
     return documents[0] if documents else None
 
 
-def describe_error(error: yaml.YAMLError) -> str:
-    """What is wrong and on which line, in one line."""
+def describe_error(error: yaml.YAMLError, text: str) -> str:
+    """What is wrong with `text`, in one line. It quotes the place, so that a tab or a no-break
+    space shows."""
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark is not None:
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        return f"line {error.problem_mark.line + 1}: {cause}"
+        number = error.problem_mark.line
+        line = "".join(text.split("\n")[number : number + 1])[:QUOTED_CHARACTERS]
+        return f"line {number + 1}: {cause}" + (f", in {line!r}" if line else "")
     return str(error).splitlines()[0]
 
 

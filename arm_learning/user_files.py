@@ -55,10 +55,11 @@ def open_text(path: Path, max_bytes: int) -> Iterator[TextIO]:
 def read_yaml(path: Path, max_bytes: int = MAX_YAML_BYTES) -> Any:
     """The file's content, as `parse_yaml` gives it."""
     with open_text(path, max_bytes) as stream:
-        try:
-            return parse_yaml(stream.read())
-        except yaml.YAMLError as error:
-            raise InputError(describe_error(error)) from None
+        text = stream.read()
+    try:
+        return parse_yaml(text)
+    except yaml.YAMLError as error:
+        raise InputError(describe_error(error, text)) from None
 
 
 def notify(*notes: str) -> None:

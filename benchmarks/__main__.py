@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 PARTS = (
-    *("start_up", "scaling", "control_loop", "reach", "reach_scene", "learned_dynamics"),
+    *("start_up", "scaling", "logs", "control_loop", "reach", "reach_scene", "learned_dynamics"),
     *("safety", "ballistic", "gptd_engine", "gptd_gymnasium", "gptd_planner"),
     *("octopus_speed", "octopus_learning", "octopus_peers"),
 )

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from arm_learning.arm.denoising import smooth
-from arm_learning.arm.trajectory import Trajectory
+from arm_learning.arm.trajectory import MIN_PIECE, Trajectory
 
 DENSE = 0.2  # [s]
 KNOT_SPACING = 0.04  # [s] at least; between closer knots, rounding would read as acceleration
@@ -31,7 +31,7 @@ class Interpolation(NamedTuple):
 
 
 def interpolate(times: np.ndarray, positions: np.ndarray, scale: np.ndarray) -> Interpolation:
-    """`times` (T,) [s] increase from 0, and `positions` are (T, n_joints). `scale` (n_joints,) is
+    """`times` (T,) [s] increase from 0 to at least MIN_PIECE, and `positions` are (T, n_joints). `scale` (n_joints,) is
     what counts as a radian for each joint.
 
     Between two knots, each joint stays within the span of the rows from the one to the other, plus
@@ -40,7 +40,8 @@ def interpolate(times: np.ndarray, positions: np.ndarray, scale: np.ndarray) -> 
     rows = _thinned(times)
     knots = np.zeros((len(rows), 3, positions.shape[1]))
     knots[:, 0] = positions[rows]
-    knots[:, 1] = PchipInterpolator(times[rows], knots[:, 0])(times[rows], 1)
+    with np.errstate(over="ignore"):  # a vanishing slope gives the velocity 0
+        knots[:, 1] = PchipInterpolator(times[rows], knots[:, 0])(times[rows], 1)
     jitter = np.zeros((len(rows) - 1, positions.shape[1]))  # of each piece
     crest = np.zeros_like(jitter)
     row_times = times.copy()
@@ -79,19 +80,20 @@ def through_states(
 
 
 def _thinned(times: np.ndarray) -> np.ndarray:
-    """The indices of the rows that get a knot: KNOT_SPACING apart, and always those at both ends
-    of the table and of each gap in it."""
-    gaps = np.flatnonzero(np.diff(times) >= DENSE)
-    kept = []
-    for first, last in zip([0, *(gaps + 1)], [*gaps, len(times) - 1], strict=True):
-        index = first
-        while index == first or times[last] - times[index] > 0.999 * KNOT_SPACING:
+    """The indices of the rows that get a knot: KNOT_SPACING apart, but also at both ends of the
+    table and of each longer interval, unless those are under MIN_PIECE apart."""
+    breaks = np.flatnonzero(np.diff(times) >= 2 * KNOT_SPACING)
+    spacing, kept = 0.999 * KNOT_SPACING, []
+    for first, last in zip([0, *(breaks + 1)], [*breaks, len(times) - 1], strict=True):
+        kept.append(first)
+        index = times.searchsorted(times[first] + spacing)
+        while index < last and times[last] - times[index] >= spacing:
             kept.append(index)
-            index = min(int(times.searchsorted(times[index] + 0.999 * KNOT_SPACING)), last)
-            if index == last:
-                break
-        kept.append(last)
-    return np.unique(kept)
+            index = times.searchsorted(times[index] + spacing)
+        if times[last] - times[first] >= MIN_PIECE:
+            kept.append(last)
+    kept[-1] = len(times) - 1
+    return np.array(kept)
 
 
 def _stretches(offsets: np.ndarray) -> list[tuple[int, int]]:

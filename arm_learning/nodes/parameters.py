@@ -65,6 +65,8 @@ def with_params_file(values: Mapping[str, Any]) -> dict[str, Any]:
             )
     if others:
         notify(f"params_file {name}: skipped {', '.join(others)}, for other nodes or namespaces")
+    if not merged:
+        notify(f"params_file {name}: it sets nothing")
     unused = [key for key in merged if key.startswith(ROS_PARAMETERS)]
     if merged.get("params_file"):
         unused.append("params_file")

@@ -21,6 +21,7 @@ MAX_FILE_BYTES = 2500 * MEGABYTE
 MAX_LINE = 100_000  # characters
 HEAD_LINES, HEAD_CHARACTERS = 100, 200_000  # within which the header must be
 BLOCK_CHARACTERS = 2 * MEGABYTE
+LARGEST_NUMBER = 1e30  # so that no unit or difference overflows
 _CLOCK = re.compile(r"(?:(\d+) days? )?(?:(\d+):)?(\d+):(\d+(?:\.\d*)?)")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d.*")
 
@@ -70,8 +71,7 @@ def _count_lines(path: Path) -> int:
 
 def _to_si(values: np.ndarray, layout: Layout) -> np.ndarray:
     """In SI units, and with the time in one column."""
-    with np.errstate(over="ignore"):
-        values = values * [column.factor for column in layout.columns.in_order]
+    values = values * [column.factor for column in layout.columns.in_order]
     if len(layout.columns.time) < 2:
         return values
     values[:, 1] += values[:, 0]
@@ -95,11 +95,12 @@ class _Rows:
         for _ in range(self._layout.skipped_lines):
             self._stream.readline()
         while text := self._stream.read(BLOCK_CHARACTERS):
-            lines = (text + self._line()).removesuffix("\n").split("\n")
+            text += self._line()
+            lines = text.removesuffix("\n").split("\n")
             if self._layout.signature:
                 yield self._read_echoed(lines)
-            elif any('"' in line for line in lines):
-                yield self._read_quoted(lines)
+            elif '"' in text or text.startswith("#") or "\n#" in text:
+                yield self._read_with_quotes(lines)
             else:
                 yield self._read_lines(lines, self._take_numbers(len(lines)))
 
@@ -125,7 +126,7 @@ class _Rows:
                 )
         return self._read_lines(list(itertools.compress(lines, ours)), numbers[ours])
 
-    def _read_quoted(self, lines: list[str]) -> Block:
+    def _read_with_quotes(self, lines: list[str]) -> Block:
         """A quoted cell may span lines, and run on past the block's end."""
         unread = (line + "\n" for line in lines)
         rows, source = [], itertools.chain(unread, iter(self._line, ""))
@@ -141,7 +142,8 @@ class _Rows:
         if values is not None:
             ours = ~np.isnan(values[:, self._own]).all(axis=1)
             values = values[ours]
-            if not (np.isnan(values[:, : self._n_required]).any() or np.isinf(values).any()):
+            is_whole = not np.isnan(values[:, : self._n_required]).any()
+            if is_whole and not (np.abs(values) > LARGEST_NUMBER).any():
                 return values, numbers[ours]
         rows = [next(csv_reader([line], self._layout.delimiter)) for line in lines]
         return self._read_cells(rows, numbers)
@@ -166,7 +168,7 @@ class _Rows:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # of a block with no data
-                return np.loadtxt(lines, delimiter=self._layout.delimiter, usecols=indices, ndmin=2)
+                return np.loadtxt(lines, comments=None, delimiter=self._layout.delimiter, usecols=indices, ndmin=2)
         except ValueError:
             return None
 
@@ -197,7 +199,7 @@ class _Rows:
             value = float(text or "nan")
         except ValueError:
             value = _seconds(text) / column.factor if order < self._n_time else math.inf
-        if math.isinf(value) or (math.isnan(value) and order < self._n_required):
+        if abs(value) > LARGEST_NUMBER or (math.isnan(value) and order < self._n_required):
             raise InputError(f"row {row_number}: {column.name} must be a number, got {cell[:40]!r}")
         return value
 

@@ -172,11 +172,12 @@ class Header:
 
 def with_units(names: Sequence[str], units: Sequence[str]) -> list[str] | None:
     """The names with the units of the row below them, if that is a row of units."""
-    if not any(_is_unit(_words(cell)) for cell in units):
+    words = [_words(cell) for cell in units]  # a dash stands for no unit
+    if any(words) and not any(map(_is_unit, words)):
         return None
     if any(re.match(r"[-+]?[.,]?\d", cell) for cell in units):
         return None
-    below = [cell.strip("()[] ") for cell in units] + [""] * len(names)
+    below = [cell.strip("()[]- ") for cell in units] + [""] * len(names)
     return [f"{name} [{unit}]" if unit else name for name, unit in zip(names, below, strict=False)]
 
 

@@ -109,7 +109,8 @@ def _axis(name: str, value: Any, is_list: bool) -> list[Any]:
         try:
             value = parse_yaml(value)
         except yaml.YAMLError as error:
-            raise InputError(f"{name} is not a list like [a, b]: {describe_error(error)}") from None
+            cause = describe_error(error, value)
+            raise InputError(f"{name} is not a list like [a, b]: {cause}") from None
     if not isinstance(value, list) or (is_list and not any(isinstance(v, list) for v in value)):
         return []
     if not value:
