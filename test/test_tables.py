@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from ros_support import needs_ros
 
 from arm_learning.arm.tables import csv_file, table
+from arm_learning.arm.tables.joint_states import batches
 from arm_learning.arm.tables.reader import read_table
 from arm_learning.arm.tables.table import TableRequest
 from arm_learning.settings import InputError
@@ -225,6 +227,33 @@ def test_a_bag_is_read_by_stamp_and_by_name(tmp_path, storage):
     recording.write_bytes(recording.read_bytes()[:300])
     with pytest.raises(InputError, match="the bag cannot be read"):
         read_file(bag)
+
+
+@needs_ros
+def test_messages_that_rclpy_serialises_are_sliced_to_their_own_values():
+    from rclpy.serialization import deserialize_message, serialize_message
+    from sensor_msgs.msg import JointState
+
+    rng, sent = np.random.default_rng(0), []
+    for _ in range(60):
+        names = ["é" * rng.integers(3) + "j" * rng.integers(4) for _ in range(rng.integers(4))]
+        frame, is_filled = "f" * rng.integers(5), rng.random(3) < 0.7
+        for _ in range(3):
+            position, velocity, effort = (rng.random(len(names) * n).tolist() for n in is_filled)
+            message = JointState(name=names, position=position, velocity=velocity, effort=effort)
+            message.header.frame_id = frame
+            message.header.stamp.sec, message.header.stamp.nanosec = len(sent), 250_000_000
+            sent.append(message)
+    seen = []
+    serialised = [serialize_message(message) for message in sent]
+    for batch in batches(serialised, lambda data: deserialize_message(data, JointState)):
+        assert len(batch.indices) >= 3 and (batch.stamps == batch.indices + 0.25).all()
+        seen += batch.indices.tolist()
+        for row, index in enumerate(batch.indices):
+            assert batch.names == sent[index].name
+            for quantity, values in batch.arrays.items():
+                assert values[row].tolist() == list(getattr(sent[index], quantity))
+    assert sorted(seen) == list(range(len(sent)))
 
 
 def test_a_bag_without_stamps_has_the_times_of_recording_and_a_restart_is_named(tmp_path):

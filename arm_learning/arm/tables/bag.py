@@ -1,4 +1,4 @@
-"""Reading JointState messages from a ROS bag, through the `rosbags` package."""
+"""Reading JointState messages from a ROS 2 bag, through the `rosbags` package."""
 
 import contextlib
 import importlib.util
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from arm_learning.arm.tables.joint_states import batches
 from arm_learning.arm.tables.table import (
     CURRENT,
     POSITION,
@@ -19,7 +20,7 @@ from arm_learning.arm.tables.table import (
 )
 from arm_learning.settings import InputError, one_line
 
-SUFFIXES = (".mcap", ".db3", ".bag")
+SUFFIXES = (".mcap", ".db3")
 JOINT_STATE = "sensor_msgs/msg/JointState"
 PROBED_MESSAGES = 100  # of each topic, among which one must name the joints
 BLOCK_MESSAGES = 5000
@@ -58,10 +59,13 @@ def read_bag(path: Path, request: TableRequest) -> JointTable:
         topic = _find_topic(reader, request)
         quantities = [POSITION, *(each for each in request.quantities if each != CURRENT)]
         builder = TableBuilder(reader.topics[topic].msgcount, len(request.joints), True, quantities)
-        numbered = enumerate(_messages(reader, topic), 1)
-        latest = -np.inf
-        while block := list(itertools.islice(numbered, BLOCK_MESSAGES)):
-            values, numbers = _read_block(block, request.joints, quantities)
+        messages = reader.messages(reader.topics[topic].connections)
+        latest, count = -np.inf, 0
+        while block := list(itertools.islice(messages, BLOCK_MESSAGES)):
+            values = _read_block(reader, block, request.joints, quantities)
+            is_whole = np.isfinite(values[:, : 1 + len(request.joints)]).all(axis=1)
+            values, numbers = values[is_whole], count + 1 + np.flatnonzero(is_whole)
+            count += len(block)
             # Messages may arrive out of order; one that is no newer than the last is dropped.
             newest = np.maximum.accumulate(np.append(latest, values[:, 0]))
             is_newer = values[:, 0] > newest[:-1]
@@ -71,18 +75,13 @@ def read_bag(path: Path, request: TableRequest) -> JointTable:
     return builder.finish("message")
 
 
-def _messages(reader: Any, topic: str) -> Iterator[tuple[int, Any]]:
-    """Each JointState of a topic, after the time of its recording [ns]."""
-    for _, recorded, data in reader.messages(reader.topics[topic].connections):
-        yield recorded, reader.deserialize(data, JOINT_STATE)
-
-
 def _find_topic(reader: Any, request: TableRequest) -> str:
     topics, seen = [], set()
     for topic, info in reader.topics.items():
         if info.msgtype != JOINT_STATE:
             continue
-        for _, message in itertools.islice(_messages(reader, topic), PROBED_MESSAGES):
+        for *_, data in itertools.islice(reader.messages(info.connections), PROBED_MESSAGES):
+            message = reader.deserialize(data, JOINT_STATE)
             seen.update(message.name)
             if set(request.joints) <= set(message.name):
                 topics.append(topic)
@@ -94,35 +93,25 @@ def _find_topic(reader: Any, request: TableRequest) -> str:
 
 
 def _read_block(
-    block: list[tuple[int, tuple[int, Any]]], joints: Sequence[str], quantities: list[str]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The times and values (k, 1 + quantities * joints) of the messages that name all the joints,
-    and their numbers (k,)."""
-    by_layout: dict[tuple[Any, ...], list[int]] = {}
-    for index, (_, (_, message)) in enumerate(block):
-        sizes = len(message.position), len(message.velocity), len(message.effort)
-        by_layout.setdefault((sizes, *message.name), []).append(index)
-    values = np.full((len(block), 1 + len(quantities) * len(joints)), np.nan)
-    for (_, *names), indices in by_layout.items():
-        if not set(joints) <= set(names):
+    reader: Any, block: list[tuple[Any, int, bytes]], joints: Sequence[str], quantities: list[str]
+) -> np.ndarray:
+    """Each message's time, then each quantity of each joint; NaN where it has none.
+
+    `block` holds a connection, the time of recording [ns] and the serialised message.
+    """
+    _, recorded, messages = zip(*block, strict=True)
+    times = 1e-9 * np.array(recorded)
+    values = np.full((len(block), len(quantities), len(joints)), np.nan)
+    for batch in batches(messages, lambda data: reader.deserialize(data, JOINT_STATE)):
+        if not set(joints) <= set(batch.names):
             continue
-        columns = [names.index(joint) for joint in joints]
-        messages = [block[index][1] for index in indices]
-        values[indices, 0] = [_stamp(*each) for each in messages]
+        columns = [batch.names.index(joint) for joint in joints]
+        times[batch.indices] = np.where(batch.stamps, batch.stamps, times[batch.indices])
         for order, quantity in enumerate(quantities):
-            array = np.array([getattr(message, quantity) for _, message in messages])
-            if array.shape[1] == len(names):
-                start = 1 + order * len(joints)
-                values[indices, start : start + len(joints)] = array[:, columns]
+            if batch.arrays[quantity].shape[1] == len(batch.names):
+                values[batch.indices, order] = batch.arrays[quantity][:, columns]
     values[np.isinf(values)] = np.nan
-    is_whole = ~np.isnan(values[:, : 1 + len(joints)]).any(axis=1)
-    return values[is_whole], np.array([number for number, _ in block])[is_whole]
-
-
-def _stamp(recorded: int, message: Any) -> float:
-    """[s]"""
-    stamp = message.header.stamp
-    return float(stamp.sec + 1e-9 * stamp.nanosec or 1e-9 * recorded)
+    return np.column_stack([times, values.reshape(len(block), -1)])
 
 
 def _require_one_clock(advances: np.ndarray, numbers: np.ndarray) -> None:
