@@ -49,7 +49,9 @@ def write_bag(folder):
                 stamp = store.types["builtin_interfaces/msg/Time"](second, 10**6 * ms)
                 head = store.types["std_msgs/msg/Header"](stamp, "")
                 message = store.types[kind](head, JOINTS, *row.reshape(3, -1))
-                bag.write(connection, 10**9 * second + 10**6 * ms, store.serialize_cdr(message, kind))
+                bag.write(
+                    connection, 10**9 * second + 10**6 * ms, store.serialize_cdr(message, kind)
+                )
     return folder / "bag"
 
 

@@ -116,7 +116,10 @@ def test_check_and_a_run_both_say_it(tmp_path, capfd):
         (SLOW + "joint_limits.elbow.max_velocity: 1\n", "given twice"),
         (SLOW + "shoulder: {max_velocity: 1}\n", "shoulder.max_velocity must be indented under"),
         (SLOW + "  shoulder:\n  max_velocity: 1\n", "joint_limits.max_velocity is misindented"),
-        ("joint_limits:\n  elbow:\n    shoulder: {max_velocity: 1}", "elbow.shoulder.* misindented"),
+        (
+            "joint_limits:\n  elbow:\n    shoulder: {max_velocity: 1}",
+            "elbow.shoulder.* misindented",
+        ),
         (SLOW + "  sholder: {max_velocity: 1}\n", "did you mean shoulder"),
         ("joint_limits: {left_A1: {max_velocity: 1}}", "unknown joint 'left_A1'"),
         (SLOW + "default_velocity_scaling_factor: 10\n", "from 0.001 to 1"),

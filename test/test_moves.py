@@ -36,11 +36,15 @@ def bump(times):
     return 0.5 * np.sin(np.pi * times / 4) ** 4
 
 
-@pytest.mark.parametrize("shape", [lambda s: s, lambda s: 3 * s**2 - 2 * s**3], ids=["ramp", "cubic"])
+@pytest.mark.parametrize(
+    "shape", [lambda s: s, lambda s: 3 * s**2 - 2 * s**3], ids=["ramp", "cubic"]
+)
 def test_a_move_waits_through_a_gap_in_its_rows(tmp_path, shape):
     times = np.linspace(0, 1, 21)
     way = 0.5 * shape(times)
-    move = read_move(saved(tmp_path, [*times, *(6 + times)], [*way, *way[::-1]]), arm_named("planar2"))
+    move = read_move(
+        saved(tmp_path, [*times, *(6 + times)], [*way, *way[::-1]]), arm_named("planar2")
+    )
     position = shoulder_of(move)[0]
     assert position.min() > -1e-6 and position.max() < 0.5 + 1e-6
     assert shoulder_of(move, np.linspace(1.6, 6, 50))[0] == pytest.approx(0.5, abs=1e-6)
@@ -59,7 +63,9 @@ RUNS = st.tuples(st.integers(1, 40), INTERVALS, st.sampled_from([0, 0.01, -0.5, 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(RUNS, min_size=1, max_size=6), st.sampled_from([0, 1e-4, 1e-3]), st.integers(0, 99))
-def test_a_reference_stays_within_the_span_of_neighbouring_rows_plus_their_jitter(runs, noise, seed):
+def test_a_reference_stays_within_the_span_of_neighbouring_rows_plus_their_jitter(
+    runs, noise, seed
+):
     """Each run has a number of rows, their spacing and speed, and may be irregular in both."""
     rng = np.random.default_rng(seed)
     intervals, speeds = [], []
@@ -80,7 +86,9 @@ def test_a_reference_stays_within_the_span_of_neighbouring_rows_plus_their_jitte
         is_instant = intervals[row] < MIN_PIECE  # its rows count as one, between two others
         neighbours = rows[max(first - is_instant, 0) : last + is_instant]
         slack = 1e-5 + (jitter[0] + CREST) * (intervals[row] < DENSE)
-        assert neighbours.min() - slack <= position.min() <= position.max() <= neighbours.max() + slack
+        assert (
+            neighbours.min() - slack <= position.min() <= position.max() <= neighbours.max() + slack
+        )
 
 
 @pytest.mark.parametrize("rate", [20, 100, 1000])
@@ -99,7 +107,9 @@ def test_a_recording_is_smoothed_within_its_jitter(tmp_path, rate, noise):
 
 def test_a_coarse_encoder_is_smoothed_within_its_step(tmp_path):
     times, step = np.arange(0, 4.001, 0.02), 2 * np.pi / 4096
-    move = read_move(saved(tmp_path, times, step * np.rint(bump(times) / step)), arm_named("planar2"))
+    move = read_move(
+        saved(tmp_path, times, step * np.rint(bump(times) / step)), arm_named("planar2")
+    )
     position, _, acceleration = shoulder_of(move)
     assert position.max() == pytest.approx(0.5, abs=step) and np.abs(acceleration).max() < 2
 

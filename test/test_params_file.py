@@ -125,6 +125,8 @@ TEXTS = st.text("01.e-:#&*~ nul\n°'", max_size=8)
 
 
 @settings(max_examples=50, derandomize=True, deadline=None)
-@given(st.recursive(TEXTS | st.none(), lambda x: st.lists(x) | st.dictionaries(TEXTS, x), max_leaves=8))
+@given(
+    st.recursive(TEXTS | st.none(), lambda x: st.lists(x) | st.dictionaries(TEXTS, x), max_leaves=8)
+)
 def test_what_pyyaml_writes_is_read_back(content):
     assert parse_yaml(yaml.safe_dump(content)) == content

@@ -68,7 +68,8 @@ SAVED = {
     "typeset minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "a row twice": CLEAN + "3,0.25,1.0\n",
     "units": "time (s),shoulder [deg],elbow (Degrees)\n" + DEGREES,
-    "unit suffixes": "time_ms,shoulder_mrad,position_elbow / mrad\n" + rows("{t},{a},{b}", 1e3, 1e3),
+    "unit suffixes": "time_ms,shoulder_mrad,position_elbow / mrad\n"
+    + rows("{t},{a},{b}", 1e3, 1e3),
     "a row of units": HEADER + "s,deg,[deg]\n" + DEGREES,
     "a rule below the header": HEADER + "-,---,-\n" + BODY,
     "a unit on a second line": 'time,"shoulder\n[deg]","elbow\n[deg]"\n' + DEGREES,

@@ -80,7 +80,9 @@ class LearningSettings(Settings):
         choices=tuple(LEARNERS),
     )
     load: str = setting("", "An earlier run folder, or its model.npz, to go on from")
-    learn: bool = setting(True, "Keep learning; if false, only replay what `load` holds")
+    learn: bool = setting(
+        True, "Keep learning; if false, replay what `load` holds, and leave it as it is"
+    )
     max_learned_share: float | None = setting(
         None,
         "Bound on learned torque, as a share of each joint's limit; by default 0.6, "

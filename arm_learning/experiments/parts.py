@@ -15,6 +15,7 @@ from arm_learning.control.feedback import Feedback
 from arm_learning.control.settings import ControllerSettings, LearningSettings
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
+from arm_learning.experiments.conditions import require_published_part
 from arm_learning.runtime.gz_stack import GazeboStack
 from arm_learning.runtime.scenario import Layout
 from arm_learning.runtime.settings import DriverSettings, RunSettings
@@ -66,7 +67,9 @@ def make_learned_model(arm: Arm, settings: ArmRunSettings) -> LearnedModel:
         model_file=settings.controller_load,
     )
     controller = with_plant_filled_in(settings).group(ControllerSettings)
-    return LearnedModel(arm, controller, settings.group(LearningSettings), deployment)
+    model = LearnedModel(arm, controller, settings.group(LearningSettings), deployment)
+    require_published_part(settings, model.name)
+    return model
 
 
 def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller:

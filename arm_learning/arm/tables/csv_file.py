@@ -168,7 +168,9 @@ class _Rows:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # of a block with no data
-                return np.loadtxt(lines, comments=None, delimiter=self._layout.delimiter, usecols=indices, ndmin=2)
+                return np.loadtxt(
+                    lines, comments=None, delimiter=self._layout.delimiter, usecols=indices, ndmin=2
+                )
         except ValueError:
             return None
 

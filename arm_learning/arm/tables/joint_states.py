@@ -36,7 +36,9 @@ def batches(messages: Sequence[bytes], deserialise: Callable[[bytes], Any]) -> I
             alike = (rows[:, layout.shared] == rows[0, layout.shared]).all(axis=1)
             order = "<" if rows[0, 1] else ">"
             stamps = rows[alike, layout.stamp].view(f"{order}i4") @ [1.0, 1e-9]
-            arrays = {name: rows[alike, at].view(f"{order}f8") for name, at in layout.arrays.items()}
+            arrays = {
+                name: rows[alike, at].view(f"{order}f8") for name, at in layout.arrays.items()
+            }
             yield Batch(indices[alike], list(first.name), stamps, arrays)
             indices, rows = indices[~alike], rows[~alike]
 

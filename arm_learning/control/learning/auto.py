@@ -7,6 +7,7 @@ import numpy as np
 from arm_learning.arm.trajectory import Trajectory
 from arm_learning.control.learning.features import REVERSAL_SPEED, PhysicalFeatures
 from arm_learning.control.learning.feedforward import Arrays, FeedForward, Moment, Servo
+from arm_learning.control.learning.friction_level import FrictionLevel
 from arm_learning.control.learning.identification import Belief, Identifier
 from arm_learning.control.learning.ilc import ILC
 from arm_learning.control.learning.moves import MoveMemory, signature
@@ -43,10 +44,13 @@ class Auto(FeedForward):
         self._tiles = 1 / (RESIDUAL_TILE * np.where(arm.prismatic, 0.1, 1.0))
         self._missing = np.zeros(arm.n_joints)  # [N m], the most that the model has been off
         self._ilc = ILC(servo)
+        self._level = FrictionLevel(arm.n_joints)  # only while it does not learn
         self._seen: MoveMemory[bool] = MoveMemory()
 
     def torque(self, moment: Moment) -> np.ndarray:
         mean, (desired, velocity, acceleration) = self._identifier.belief.mean, moment.desired
+        if self._level.excess.any():
+            mean = mean + self._level.excess.dot(self._identifier.friction_curves())
         # The whole model is evaluated for the time at which the command will act.
         delay = self._delay()
         ahead = self.reference.at(moment.time + delay)
@@ -98,6 +102,19 @@ class Auto(FeedForward):
             left = unexplained - rows.dot(identifier.belief.mean)
             self._residual.train(place, left, RESIDUAL_RATE * sliding, RESIDUAL_FIRST_RATE)
 
+    def replay(self, sample: Sample) -> None:
+        if not self.gives_torque:
+            return
+        identifier = self._identifier
+        rows, sliding = identifier.rows(sample)
+        torque = sample.acting - self.model(*sample.measured)
+        torque += min(self.feedback.delay, SHORT_DELAY) * sample.acting_rate
+        torque -= self._residual.predict(sample.measured[0] * self._tiles)
+        friction = (rows * identifier.friction_curves()).sum(axis=1)
+        missed = torque - rows.dot(identifier.belief.mean)
+        noise = identifier.variance_of(torque)
+        self._level.update(friction, missed, noise, sliding & sample.responding)
+
     def begin_move(self, move: Trajectory | None) -> None:
         self._ilc.begin_move(move)
 
@@ -121,6 +138,7 @@ class Auto(FeedForward):
 
     def restore(self, arrays: Arrays) -> None:
         self._ilc.restore(arrays)
+        self._level = FrictionLevel(self.arm.n_joints)
         self.gives_torque = bool(arrays["awake"])
         self._missing = arrays["missing"].copy()
         belief = Belief(arrays["parameters"].copy(), arrays["covariance"].copy())

@@ -66,6 +66,9 @@ class FeedForward:
         """Learn from the last 40 ms. Not called while learning is paused."""
         yield from ()
 
+    def replay(self, sample: Sample) -> None:
+        """In place of `observe`, with `learn` off. It must change nothing that `arrays` returns."""
+
     def begin_move(self, move: Trajectory | None) -> None:
         """The reference has set off on this move, or on a motion that is no whole move."""
 

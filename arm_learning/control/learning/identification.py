@@ -106,6 +106,16 @@ class Identifier:
             features.by_joint(more)[:] -= features.joint_deviations(before) ** 2
             self.belief = _widened(self.belief, np.diag(more))
 
+    def variance_of(self, torque: np.ndarray) -> np.ndarray:
+        """Of the noise on a sample with this torque, (n_joints,) [N^2 m^2]."""
+        return self.noise + self._least_noise + (MISFIT * torque) ** 2
+
+    def friction_curves(self) -> np.ndarray:
+        """The parameters of each joint's whole friction, (n_joints, parameters)."""
+        curves = self._curves * self.belief.mean
+        curves[:, self._coulomb] += np.diag(self._known_friction)
+        return curves
+
     def rows(self, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
         """The regressor, and which joints slid one way throughout the sample."""
         position, velocity, acceleration = sample.measured
@@ -118,7 +128,7 @@ class Identifier:
         self, rows: np.ndarray, sliding: np.ndarray, usable: np.ndarray, torque: np.ndarray
     ) -> bool:
         """Condition on the `usable` joints' torque. False while a new payload is on trial."""
-        noise = self.noise + self._least_noise + (MISFIT * torque) ** 2
+        noise = self.variance_of(torque)
         # A joint at rest may be held by any friction up to its limit: only the excess is news.
         grip = None if sliding.all() else self._grip() * ~sliding
 
@@ -170,8 +180,7 @@ class Identifier:
             return self.belief
         drift = FRICTION_DRIFT**2 * sliding + FRICTION_SCATTER**2 * min(self._rested / REST, 1) ** 2
         self._rested = 0
-        curves = self._curves * self.belief.mean
-        curves[:, self._coulomb] += np.diag(self._known_friction)
+        curves = self.friction_curves()
         return _widened(self.belief, self._general_drift + (curves.T * drift).dot(curves))
 
     def _grip(self) -> np.ndarray:

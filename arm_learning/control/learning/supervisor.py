@@ -108,7 +108,7 @@ class Supervisor:
         if not may_learn:
             self._disturb()
             return
-        if sample is not None and self.learns:
+        if sample is not None and (self.learns or self.learner.gives_torque):
             self._work.append(self._digest(sample))
         whole = self._reference.period > SLICES_NEEDED_BELOW or len(self._work) > 3
         if self._work and (whole or not (busy or sample)):
@@ -127,6 +127,8 @@ class Supervisor:
         judged = self.learner.guarded and self._servo.feedback.known
         if self.paused:
             self._disturb()
+        elif not self.learns:
+            self.learner.replay(sample)
         elif not (judged and self._roll_back(self._effort.judge(sample))):
             yield from self.learner.observe(sample)
 

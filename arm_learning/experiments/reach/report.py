@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from arm_learning.experiments.conditions import conditions_in_words
 from arm_learning.experiments.reach.record import SUCCESS_NOISE_FLOORS, ReachRecord, TargetResult
 from arm_learning.experiments.reach.settings import ReachSettings
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
@@ -36,6 +37,8 @@ def write_run(folder: Path, record: ReachRecord, settings: ReachSettings) -> Pat
         "estimate from the same observations; a target counts as reached within "
         f"{SUCCESS_NOISE_FLOORS:g} noise floors, or 1 mm."
     )
+    for paragraph in conditions_in_words(settings, record.learning.learning):
+        report.paragraph(paragraph)
     if record.learning.in_words():
         report.paragraph(record.learning.in_words())
     listed = enumerate(record.results[:RESULTS_LISTED], 1)

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from arm_learning.arm.model import Arm
+from arm_learning.experiments.conditions import conditions_in_words
 from arm_learning.experiments.report import Report, add_legend, new_figure, use_log_scale
 from arm_learning.experiments.track.record import Repetition, TrackRecord
 from arm_learning.experiments.track.settings import TrackSettings
@@ -19,6 +20,8 @@ def write_run(folder: Path, record: TrackRecord, settings: TrackSettings) -> Pat
     record.trace.write(folder)
     report = Report(f"Track: {record.arm.name}")
     report.paragraph(_outcome(record, settings))
+    for paragraph in conditions_in_words(settings, record.learning.learning):
+        report.paragraph(paragraph)
     if record.learning.in_words():
         report.paragraph(record.learning.in_words())
     if record.errors:

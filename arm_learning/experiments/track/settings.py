@@ -1,10 +1,13 @@
 """The settings of `track`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from arm_learning.arm.settings import SceneSettings
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.settings import InputError, setting
+from arm_learning.user_files import read_yaml, reading
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +24,14 @@ class TrackSettings(SceneSettings, ArmRunSettings):
     )
     moves: int = setting(1, "How many different generated moves to take in turn", low=1, high=1000)
     repetitions: int = setting(15, "How many moves to make in all", low=1, high=100_000)
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> "TrackSettings":
+        """The seed draws the moves and the simulated arm's wear, so a run that is given `load`
+        and no seed takes the loaded run's."""
+        if values.get("load") and "seed" not in values:
+            values = {"seed": _seed_of_run(str(values["load"])), **values}
+        return super().from_values(values)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -45,3 +56,11 @@ class TrackSettings(SceneSettings, ArmRunSettings):
     def first_move_is_baseline(self) -> bool:
         """The first repetition shows the error without learned torque."""
         return True
+
+
+def _seed_of_run(load: str) -> Any:
+    """From the settings.yaml of the run folder that `load` is, or is in; else the default."""
+    with reading("load", load) as path:
+        file = (path.parent if path.is_file() else path) / "settings.yaml"
+        saved = read_yaml(file) if file.is_file() else None
+    return saved.get("seed", TrackSettings.seed) if isinstance(saved, dict) else TrackSettings.seed
