@@ -45,7 +45,7 @@ setup(
     extras_require={
         "ros": ROS_WHEELS,
         "gym": ["gymnasium>=1.1"],
-        "bags": ["rosbags>=0.10"],
+        "bags": ["rosbags>=0.11"],
         "dask": ["distributed>=2023.12"],
         # Jazzy's launch_testing plugin breaks pytest 9.
         "test": [
@@ -54,7 +54,7 @@ setup(
             "hypothesis",
             "mujoco",
             "pytest<9",
-            "rosbags>=0.10",
+            "rosbags>=0.11",
         ],
         "bench": [
             *("example-robot-data", "gymnasium[mujoco]", "minisom", "pin-pink", "pyelastica"),

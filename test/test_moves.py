@@ -143,6 +143,13 @@ def test_a_recording_may_wrap_at_the_seam_but_waypoints_may_turn(tmp_path):
     assert read_move(saved(tmp_path, np.array([0.0, 20]), [0, 6]), arm).goal[0] == 6
 
 
+def test_a_move_that_is_too_long_is_refused_before_the_rest_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("arm_learning.arm.tables.csv_file.BLOCK_CHARACTERS", 100)
+    file = saved(tmp_path, np.arange(0.0, 2000, 100), [*np.zeros(19), np.nan])
+    with pytest.raises(InputError, match="row 9: a move may last 600 s"):
+        read_move(file, arm_named("planar2"))
+
+
 def test_a_glitch_is_named_and_not_smoothed_away(tmp_path):
     times = np.arange(0, 4.001, 0.002)
     with pytest.raises(InputError, match=r"row 1002: shoulder is 0\.\d+ away .* remove the jump"):

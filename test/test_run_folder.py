@@ -102,6 +102,17 @@ def test_a_command_that_cannot_write_says_so_keeps_its_model_and_exits_3(tmp_pat
     assert run.output.count(f"cannot write {tmp_path}/summary.json") == 1 and load_model(tmp_path)
 
 
+@needs_ros
+def test_a_model_that_cannot_be_written_as_the_run_ends_fails_the_run(tmp_path):
+    arguments = words(**SMALL, repetitions=100_000, feedforward="ilc", plant="described")
+    with run_command("run", "track", *arguments, f"out:={tmp_path}") as run:
+        run.wait_for("Ctrl-C stops it")
+        (tmp_path / "model.npz").mkdir()
+        run.wait_for("repetition 1:")
+        run.interrupt()
+        assert run.wait() == 3 and f"cannot write {tmp_path}/model.npz" in run.output
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["run", "reach", "--help"]], ids=" ".join)
 def test_output_that_cannot_be_written_costs_one_line(arguments):
     closed, pipe = os.pipe()

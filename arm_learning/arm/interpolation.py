@@ -31,8 +31,8 @@ class Interpolation(NamedTuple):
 
 
 def interpolate(times: np.ndarray, positions: np.ndarray, scale: np.ndarray) -> Interpolation:
-    """`times` (T,) [s] increase from 0 to at least MIN_PIECE, and `positions` are (T, n_joints). `scale` (n_joints,) is
-    what counts as a radian for each joint.
+    """The trajectory through `positions` (T, n_joints), at `times` (T,) [s], which increase from 0
+    to at least MIN_PIECE. `scale` (n_joints,) is what counts as a radian for each joint.
 
     Between two knots, each joint stays within the span of the rows from the one to the other, plus
     their jitter, plus CREST where samples turn round.

@@ -12,6 +12,7 @@ from arm_learning.settings import InputError, require_choice
 
 MOVING = ("revolute", "continuous", "prismatic")
 JOINT_TYPES = (*MOVING, "fixed", "floating", "planar")
+TOKEN_MASS = 0.01  # [kg]: makers give as much to links that are only frames
 _INERTIA = ("ixx", "ixy", "ixz", "iyy", "iyz", "izz")
 
 
@@ -47,30 +48,33 @@ def numbers(owner: Element, tag: str, attribute: str, default: str) -> list[floa
 
 
 def number(owner: Element, tag: str, attribute: str, default: float = 0.0) -> float:
+    """The one number in `<tag attribute=...>` under a link or joint."""
     return numbers(owner, tag, attribute, str(default))[0]
 
 
 def spaced(values: np.ndarray | list[float]) -> str:
+    """Numbers as a URDF attribute holds them, with no digit lost."""
     return " ".join(repr(float(value)) for value in values)
 
 
 def origin_of(owner: Element, tag: str = "origin") -> pin.SE3:
+    """The pose that `<origin xyz rpy>` gives, in the parent's frame [m, rad]."""
     xyz, rpy = (np.array(numbers(owner, tag, name, "0 0 0")) for name in ("xyz", "rpy"))
     return pin.SE3(pin.rpy.rpyToMatrix(rpy), xyz)
 
 
 def add_origin(owner: Element, placement: pin.SE3) -> None:
+    """Give a link's element or a joint the <origin> of this pose."""
     rpy = pin.rpy.matrixToRpy(placement.rotation)
     SubElement(owner, "origin", xyz=spaced(placement.translation), rpy=spaced(rpy))
 
 
 def add_ball_inertia(link: Element, mass: float = 1.0, moment: float = 0.01) -> None:
-    """[kg] and [kg m^2] at the link's origin; by default a token, for a link that needs some."""
+    """Give a link a ball's mass [kg] and moment of inertia [kg m^2], at its origin."""
     inertial = SubElement(link, "inertial")
     SubElement(inertial, "mass", value=repr(mass))
-    SubElement(
-        inertial, "inertia", {each: repr(moment * (each[1] == each[2])) for each in _INERTIA}
-    )
+    diagonal = dict.fromkeys(("ixx", "iyy", "izz"), repr(moment))
+    SubElement(inertial, "inertia", dict.fromkeys(_INERTIA, "0.0") | diagonal)
 
 
 def along(start: np.ndarray, end: np.ndarray) -> pin.SE3:
@@ -86,6 +90,8 @@ def linked(joint: Element, end: str) -> str:
 
 
 def extract_chain(description: Element, base: str = "", tip: str = "") -> Chain:
+    """Check a <robot>, and reduce it to the chain from `base` to `tip`: by default from its root
+    to its only leaf. Raises InputError for what is not a tree, or not a chain of moving joints."""
     links = _by_name(description, "link")
     joints = _by_name(description, "joint")
     joint_above = _joints_by_child(joints, links)
@@ -112,9 +118,7 @@ def extract_chain(description: Element, base: str = "", tip: str = "") -> Chain:
 
 def _is_solid(link: Element) -> bool:
     has_shape = any(link.find(tag) is not None for tag in ("visual", "collision"))
-    return (
-        has_shape or number(link, "inertial/mass", "value") > 0.01
-    )  # makers give frames a token mass
+    return has_shape or number(link, "inertial/mass", "value") > TOKEN_MASS
 
 
 def _lacks_shape(link: Element) -> bool:
@@ -141,6 +145,7 @@ def _by_name(description: Element, tag: str) -> dict[str, Element]:
 
 
 def _joints_by_child(joints: dict[str, Element], links: dict[str, Element]) -> dict[str, Element]:
+    """Each link's parent joint. Raises InputError unless the joints form a tree."""
     joint_above: dict[str, Element] = {}
     for name, joint in joints.items():
         try:
@@ -198,6 +203,7 @@ def _moving_joints(base: str, tip: str, joint_above: dict[str, Element]) -> list
 
 
 def _clean_link(link: Element) -> Element:
+    """A copy with only its inertia, and the shapes that can be drawn."""
     clean = Element("link", name=link.attrib["name"])
     mass = number(link, "inertial/mass", "value")
     if mass < 0:
@@ -214,12 +220,14 @@ def _clean_link(link: Element) -> Element:
 
 
 def _without_foreign_tags(element: Element) -> Element:
+    """A copy without other programs' prefixed tags and attributes, such as `drake:`."""
     clean = Element(element.tag, {k: v for k, v in element.items() if ":" not in k})
     clean.extend([_without_foreign_tags(child) for child in element if ":" not in child.tag])
     return clean
 
 
 def _clean_joint(joint: Element, moves: bool) -> Element:
+    """A copy with checked numbers and every default written out; fixed unless it `moves`."""
     kind = joint.attrib["type"]
     clean = Element("joint", name=joint.attrib["name"], type=kind if moves else "fixed")
     for end in ("parent", "child"):

@@ -11,7 +11,14 @@ from arm_learning.arm.packages import find_installed
 from arm_learning.experiments.registry import SCENARIOS, find_scenario
 from arm_learning.nodes.main import require_rclpy
 from arm_learning.nodes.parameters import parse_assignments
-from arm_learning.runtime.programs import GRACE, PACKAGE, TIED_TO_PARENT, Program, note_signals
+from arm_learning.runtime.programs import (
+    FAILED,
+    GRACE,
+    PACKAGE,
+    TIED_TO_PARENT,
+    Program,
+    note_signals,
+)
 from arm_learning.settings import InputError, help_text
 
 if TYPE_CHECKING:
@@ -78,6 +85,8 @@ def _supervise(plan: "RunPlan") -> int:
                 if notice := plan.notice(name, process.returncode):
                     print(f"arm_learning: {notice}", file=sys.stderr)
     _stop(list(running.values()))
+    if any(running[name].returncode == FAILED for name in plan.layout.nodes if name in running):
+        return FAILED  # as it stopped, such as in writing its model
     return exit_code
 
 

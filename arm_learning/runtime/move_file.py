@@ -66,7 +66,8 @@ def _read(path: Path, arm: Arm, topic: str) -> tuple[JointTable, np.ndarray | No
     if path.suffix.lower() in trajectory_file.SUFFIXES:
         return trajectory_file.read_trajectory(path, arm.joint_names)
     prismatic = list(itertools.compress(arm.joint_names, arm.prismatic))
-    return read_table(path, TableRequest(arm.joint_names, prismatic, topic=topic)), None
+    request = TableRequest(arm.joint_names, prismatic, topic=topic, enough=LONGEST_MOVE)
+    return read_table(path, request), None
 
 
 def _times(table: JointTable, arm: Arm) -> np.ndarray:
@@ -75,7 +76,7 @@ def _times(table: JointTable, arm: Arm) -> np.ndarray:
         raise InputError(f"its header needs a time column: time, {', '.join(arm.joint_names)}")
     if len(table.times) < 2:
         raise InputError(f"it needs at least 2 points, got {len(table.times)}")
-    late = np.flatnonzero(table.times > table.times[0] + LONGEST_MOVE)
+    late = np.flatnonzero(table.times - table.times[0] > LONGEST_MOVE)
     if late.size:
         raise InputError(
             f"{table.place(late[0])}: a move may last {LONGEST_MOVE:g} s; times are in seconds "
@@ -182,7 +183,7 @@ def _excess(arm: Arm, move: Trajectory, speed: float) -> tuple[float, str]:
     unit = ("m" if arm.prismatic[joint] else "rad") + ("/s", "/s^2")[order]
     return offsets[sample], (
         f"{arm.joint_names[joint]} would break its {('speed', 'acceleration')[order]} limit of "
-        f"{limits[order, joint]:.3g} {unit}, with {derivatives[sample, order, joint]:.3g} at "
+        f"{limits[order, joint]:.4g} {unit}, with {derivatives[sample, order, joint]:.4g} at "
         f"{offsets[sample]:.2f} s; {', or '.join(remedies)}"
     )
 

@@ -72,6 +72,8 @@ def read_bag(path: Path, request: TableRequest) -> JointTable:
             _require_one_clock(values[:, 0] - newest[:-1], numbers)
             builder.add(values[is_newer], numbers[is_newer])
             latest = newest[-1]
+            if builder.duration > request.enough:
+                break
     return builder.finish("message")
 
 

@@ -44,6 +44,8 @@ def read_csv(path: Path, request: TableRequest) -> JointTable:
             stream.seek(start)
             for values, row_numbers in _Rows(stream, layout, request).blocks():
                 builder.add(_to_si(values, layout), row_numbers)
+                if builder.duration > request.enough:
+                    break
         except csv.Error as error:
             raise InputError(f"it is not a CSV file: {error}") from None
     return builder.finish()

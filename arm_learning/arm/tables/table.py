@@ -1,5 +1,6 @@
 """What is asked of a file of joint data, and the table that comes back."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ class TableRequest:
     quantities: Sequence[str] = ()  # beside position: any of velocity, effort and current
     extras: Mapping[str, str] = field(default_factory=dict)  # each name's SI unit: {"x": "m"}
     topic: str = "joint_states"  # to read, where a file holds the joints on several
+    enough: float = math.inf  # [s]: reading ends soon after the rows span more than this
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,13 @@ class TableBuilder:
         self._values = np.empty((capacity, width))
         self._numbers = np.empty(capacity, np.int32)
         self._count = 0
+
+    @property
+    def duration(self) -> float:
+        """[s] from the first row to the last so far; 0 without times."""
+        if not (self._has_time and self._count):
+            return 0.0
+        return float(self._values[self._count - 1, 0] - self._values[0, 0])
 
     def add(self, values: np.ndarray, row_numbers: np.ndarray) -> None:
         """Append (k, width) values. A timed row that only repeats the one before is left out."""

@@ -13,7 +13,7 @@ from arm_learning.experiments.registry import SCENARIOS, find_scenario
 from arm_learning.experiments.sweep.grid import Point
 from arm_learning.experiments.training.run import train
 from arm_learning.settings import InputError, one_line
-from arm_learning.storage import write_settings
+from arm_learning.storage import WriteError, write_settings
 
 LOG_FILE = "log.txt"
 
@@ -56,6 +56,13 @@ def perform(point: Point, home: Path, scratch: Path) -> Result:
 
     `home` is where the user's relative paths start.
     """
+    try:
+        return _perform(point, home, scratch)
+    except OSError as error:  # not even its log could be written
+        return Result({LOG_FILE: one_line(error).encode()}, one_line(error))
+
+
+def _perform(point: Point, home: Path, scratch: Path) -> Result:
     with (
         _ONE_AT_A_TIME,
         tempfile.TemporaryDirectory(dir=scratch if os.access(scratch, os.W_OK) else None) as made,
@@ -82,7 +89,7 @@ def _logged_run(point: Point, folder: Path) -> Exception | None:
         try:
             _run(point, folder)
         except Exception as error:
-            print(error if isinstance(error, InputError) else traceback.format_exc())
+            print(error if isinstance(error, InputError | WriteError) else traceback.format_exc())
             return error
     return None
 
