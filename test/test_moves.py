@@ -50,6 +50,15 @@ def test_a_move_waits_through_a_gap_in_its_rows(tmp_path, shape):
     assert shoulder_of(move, np.linspace(1.6, 6, 50))[0] == pytest.approx(0.5, abs=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_jittery_recording_waits_through_a_gap_without_a_jolt(tmp_path, seed):
+    times = np.arange(0, 4.001, 0.02)
+    rows = bump(times) + np.random.default_rng(seed).normal(0, 1e-3, len(times))
+    move = read_move(saved(tmp_path, times + 5 * (times > 2), rows), arm_named("planar2"))
+    assert shoulder_of(move, np.linspace(2.5, 7, 50))[0] == pytest.approx(0.5, abs=5e-3)
+    assert np.abs(shoulder_of(move)[2]).max() < 3.5
+
+
 def test_lost_samples_do_not_stop_a_motion(tmp_path):
     times = np.arange(0, 4.001, 0.01)
     kept = times[(times < 1.2) | (times > 1.5)]
@@ -81,11 +90,11 @@ def test_a_reference_stays_within_the_span_of_neighbouring_rows_plus_their_jitte
     assert not move.knots[[0, -1], 1:].any()
     for row, (start, end) in enumerate(itertools.pairwise(row_times)):
         position = shoulder_of(move, np.linspace(start, end, 23))[0]
-        reach = MIN_PIECE if intervals[row] >= 2 * KNOT_SPACING else 4 * KNOT_SPACING
+        reach = 1.01 * MIN_PIECE if intervals[row] > 2.01 * KNOT_SPACING else 4 * KNOT_SPACING
         first, last = times.searchsorted([times[row] - reach, times[row + 1] + reach])
-        is_instant = intervals[row] < MIN_PIECE  # its rows count as one, between two others
+        is_instant = intervals[row] < 1.01 * MIN_PIECE  # its rows count as one, between two others
         neighbours = rows[max(first - is_instant, 0) : last + is_instant]
-        slack = 1e-5 + (jitter[0] + CREST) * (intervals[row] < DENSE)
+        slack = 1e-8 + jitter[0] + CREST * (intervals[row] < DENSE)
         assert (
             neighbours.min() - slack <= position.min() <= position.max() <= neighbours.max() + slack
         )

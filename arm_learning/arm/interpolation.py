@@ -4,7 +4,6 @@ Rows under DENSE apart are samples of a motion: they are smoothed within their o
 rows are waypoints, which it passes through. One table may hold both.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ JITTER_DEVIATIONS = 3.0  # the jitter, in standard deviations of the rows' noise
 CREST = 1e-3  # [rad] by which sampled motion may pass its rows where it turns round between two
 EASING = 1.0  # [rad/s^2] with which to start or stop a recording that is in motion
 LONGEST_RAMP = 1.0  # [s] for that
-CHECKS_PER_PIECE = 32
+PARTS = 8  # of a piece, each bounded on its own, which is tighter than bounding the whole
 PASSES = 8  # of limiting only the pieces that stray, before limiting all
 
 
@@ -48,7 +47,8 @@ def interpolate(times: np.ndarray, positions: np.ndarray, scale: np.ndarray) -> 
     for first, last in _stretches(times[rows]):
         samples, span = slice(rows[first], rows[last] + 1), slice(first, last + 1)
         knots[span], noise = smooth(times[samples], positions[samples], times[rows[span]], scale)
-        jitter[first:last] = JITTER_DEVIATIONS * noise
+        touched = slice(max(first - 1, 0), last + 1)  # its end rows also bound the pieces beyond
+        jitter[touched] = np.maximum(jitter[touched], JITTER_DEVIATIONS * noise)
         crest[first:last] = CREST * scale * (knots[first:last, 1] * knots[span][1:, 1] < 0)
         _ease_ends(row_times, rows, knots, first, last, EASING * scale)
     knots[[0, -1], 1:] = 0.0
@@ -162,13 +162,15 @@ def _confined(
 
 def _strays(trajectory: Trajectory, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """Whether each joint leaves its bounds in each piece, (k - 1, n_joints)."""
-    strays = np.zeros(lower.shape, dtype=bool)
-    starts, spans = trajectory.offsets[:-1], np.diff(trajectory.offsets)
-    # Chebyshev's spacing: a quintic most easily slips out just beside a knot.
-    for angle in np.linspace(0.0, math.pi, CHECKS_PER_PIECE + 2)[1:-1]:
-        position = trajectory.sample(starts + spans * (1 - math.cos(angle)) / 2)[:, 0]
-        strays |= (position < lower - 1e-9) | (position > upper + 1e-9)
-    return strays
+    offsets = trajectory.dense_offsets(PARTS)
+    position, velocity, acceleration = trajectory.sample(offsets).swapaxes(0, 1)
+    spans = np.diff(offsets)[:, None]
+    points = []  # the Bezier points of each part of each piece: see `_limited`
+    for end, span in ((slice(None, -1), spans), (slice(1, None), -spans)):
+        q, step = position[end], velocity[end] * span / 5
+        points += [q, q + step, q + 2 * step + acceleration[end] * span**2 / 20]
+    by_piece = np.reshape(points, (6, len(lower), PARTS, -1))
+    return (by_piece.min(axis=(0, 2)) < lower - 1e-9) | (by_piece.max(axis=(0, 2)) > upper + 1e-9)
 
 
 def _limited(

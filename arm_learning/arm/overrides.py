@@ -43,6 +43,7 @@ SCALING = {
     "default_acceleration_scaling_factor": "acceleration_scaling",
 }
 ROUNDING = 0.01  # [rad] by which a range may pass the URDF's stops, to be clipped to them
+SMALLEST_LIMIT, LARGEST_NUMBER = 1e-9, 1e12  # in SI units; less counts as 0
 LARGEST_ANGLE = 6 * math.pi  # [rad]: a limit beyond this is in degrees
 
 Entry = dict[str, Any]  # a joint's keys and their values, as text
@@ -152,7 +153,7 @@ def _apply(entry: Entry, joint: Element) -> Iterator[str]:
         described = number(joint, "limit", kind)
         if key in values:
             value = abs(values[key]) if kind == "deceleration" else values[key]  # Pilz's is < 0
-            if value <= 0:
+            if value < SMALLEST_LIMIT:
                 raise InputError(
                     f"{key} must be above 0, got {value:g}; to leave it out, set "
                     f"{FLAGS[key]}: false"
@@ -227,8 +228,8 @@ def _number(key: str, text: Any) -> float:
         value = float(text)
     except (TypeError, ValueError):
         value = math.nan
-    if not math.isfinite(value):
-        raise InputError(f"{key} must be a number, got {text!r}")
+    if not abs(value) <= LARGEST_NUMBER:
+        raise InputError(f"{key} must be a number, up to {LARGEST_NUMBER:g}, got {text!r}")
     return value
 
 
