@@ -111,7 +111,7 @@ def test_a_file_as_people_save_it_gives_the_same_arm(tmp_path, save):
         ({'name="elbow" type="revolute"': 'name="elbow" type="floating"'}, "is a floating joint"),
         ({'name="elbow"': 'name="shoulder"'}, "name of its own"),
         ({'<axis xyz="0 0 1"/>': '<axis xyz="0 0 0"/>'}, "axis must not be zero"),
-        ({'lower="-2.9"': 'lower="3"'}, "lower limit 3.0 is above"),
+        ({'lower="-2.9"': 'lower="3"'}, "lower limit 3.0 must be below"),
         ({'<parent link="base_link"/>': '<parent link="tool0"/>'}, "its own ancestor"),
         ({"<robot ": '<!DOCTYPE r [<!ENTITY a "aa">]><robot '}, "declares the XML entity"),
         ({"</robot>": f"<!--{'x' * 10**7}--></robot>"}, "larger than the limit"),

@@ -142,6 +142,7 @@ def test_an_echo_gives_the_arrays_that_the_driver_fills(tmp_path):
         (HEADER + "0,0,1\n1,0,1#2\n", "row 3: elbow must be a number"),
         (HEADER + "0,0,1\n#N/A,0,1\n2,0,1\n", "row 3: time must be a number"),
         (HEADER + "0,0,1\n1,0\n", "row 3: elbow must be a number"),
+        (HEADER + "0,0,1\n1,,\n2,0,1\n", "row 3: shoulder must be a number, got ''"),
         (HEADER + "0,0,1\n1,0,5,1\n", "row 3 has 4 cells"),
         ("time [min],shoulder,elbow\n1e308,0,1\n", "row 2: time .* must be a number"),
         ("time;shoulder;elbow\n1.234,5;0;1\n", "row 2: time must be a number"),

@@ -89,7 +89,7 @@ class _Rows:
         self._columns = layout.columns.in_order
         self._n_time = len(layout.columns.time)
         self._n_required = self._n_time + len(request.joints)
-        # A row that has none of these is another topic's.
+        # A row that has none of these, but more than a time, is another topic's.
         self._own = slice(self._n_time, self._n_required if request.joints else None)
         self._row_number = layout.skipped_rows
 
@@ -140,14 +140,16 @@ class _Rows:
         return self._read_cells(rows, self._take_numbers(len(rows)))
 
     def _read_lines(self, lines: list[str], numbers: np.ndarray) -> Block:
-        values = self._plain_numbers(lines)
+        delimiter, values = self._layout.delimiter, self._plain_numbers(lines)
         if values is not None:
             ours = ~np.isnan(values[:, self._own]).all(axis=1)
+            for index in np.flatnonzero(~ours).tolist():
+                ours[index] = delimiter not in lines[index].strip(delimiter)
             values = values[ours]
             is_whole = not np.isnan(values[:, : self._n_required]).any()
             if is_whole and not (np.abs(values) > LARGEST_NUMBER).any():
                 return values, numbers[ours]
-        rows = [next(csv_reader([line], self._layout.delimiter)) for line in lines]
+        rows = [next(csv_reader([line], delimiter)) for line in lines]
         return self._read_cells(rows, numbers)
 
     def _plain_numbers(self, lines: list[str]) -> np.ndarray | None:
@@ -185,7 +187,8 @@ class _Rows:
             if any(row[width:]):
                 raise InputError(f"row {number} has {len(row)} cells, but the header has {width}")
             row += [""] * (width - len(row))
-            if all(row[each.cell].lower() in ("", "nan") for each in self._columns[self._own]):
+            own = (row[column.cell].lower() for column in self._columns[self._own])
+            if all(cell in ("", "nan") for cell in own) and sum(map(bool, row)) > 1:
                 continue
             values.append(
                 [
