@@ -47,16 +47,18 @@ def test_a_second_run_into_one_folder_is_refused(tmp_path, capfd, command):
 
 
 @needs_ros
-def test_a_run_holds_its_folder_until_it_ends_and_so_does_each_node(tmp_path):
+def test_a_run_and_its_nodes_hold_the_folder_and_fail_if_the_last_save_does(tmp_path):
     arguments = words(**SMALL, repetitions=100_000, out=tmp_path)
     with run_command("run", "track", *arguments, f"namespace:={new_namespace()}") as run:
         run.wait_for("Ctrl-C stops it")
+        (tmp_path / "model.npz").mkdir()
         with pytest.raises(InputError, match="in use by another run"):
             FolderClaim(str(tmp_path))
         with run_node("track_monitor", *arguments, f"namespace:={new_namespace()}") as second:
             assert second.wait() == 2 and "in use by another track_monitor" in second.output
+        run.wait_for("repetition 1:")
         run.interrupt()
-        run.wait()
+        assert run.wait() == 3 and f"cannot write {tmp_path}/model.npz" in run.output
     with FolderClaim(str(tmp_path)):
         assert not list(tmp_path.glob(".*"))
 
@@ -100,17 +102,6 @@ def test_a_command_that_cannot_write_says_so_keeps_its_model_and_exits_3(tmp_pat
     with run_command(*command, f"out:={tmp_path}") as run:
         assert run.wait() == 3 and "Traceback" not in run.output
     assert run.output.count(f"cannot write {tmp_path}/summary.json") == 1 and load_model(tmp_path)
-
-
-@needs_ros
-def test_a_model_that_cannot_be_written_as_the_run_ends_fails_the_run(tmp_path):
-    arguments = words(**SMALL, repetitions=100_000, feedforward="ilc", plant="described")
-    with run_command("run", "track", *arguments, f"out:={tmp_path}") as run:
-        run.wait_for("Ctrl-C stops it")
-        (tmp_path / "model.npz").mkdir()
-        run.wait_for("repetition 1:")
-        run.interrupt()
-        assert run.wait() == 3 and f"cannot write {tmp_path}/model.npz" in run.output
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["run", "reach", "--help"]], ids=" ".join)
