@@ -22,6 +22,7 @@
   <!-- Ubuntu's NumPy and SciPy otherwise run on the reference BLAS, which is far slower. -->
   <exec_depend>libopenblas-dev</exec_depend>
   <exec_depend version_gte="4.0.0">pinocchio</exec_depend>
+  <exec_depend version_gte="4.10">python3-bs4</exec_depend>
   <exec_depend version_gte="3.6">python3-matplotlib</exec_depend>
   <exec_depend version_gte="1.26">python3-numpy</exec_depend>
   <exec_depend version_gte="9">python3-pil</exec_depend>

@@ -15,6 +15,7 @@ from arm_learning.control.feedback import Feedback
 from arm_learning.control.settings import ControllerSettings, LearningSettings
 from arm_learning.experiments.arm_settings import ArmRunSettings
 from arm_learning.experiments.benchmark_plant import with_plant_filled_in
+from arm_learning.experiments.conditions import require_published_part
 from arm_learning.runtime.gz_stack import GazeboStack
 from arm_learning.runtime.scenario import Layout
 from arm_learning.runtime.settings import DriverSettings, RunSettings
@@ -24,6 +25,7 @@ from arm_learning.simulation.plant import Plant, start_configuration, true_arm
 from arm_learning.simulation.servos import EffortServo, PositionServo
 from arm_learning.simulation.settings import PlantSettings
 from arm_learning.storage import require_no_other_model
+from arm_learning.user_files import notify
 
 
 def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
@@ -33,7 +35,8 @@ def random_stream(settings: RunSettings, part: str) -> np.random.Generator:
 
 def make_arm(settings: ArmRunSettings) -> Arm:
     """The arm as the controller and the planner know it, with the run's speed limits and names."""
-    arm = load_arm(with_plant_filled_in(settings).group(ArmSettings), settings.speed_share)
+    described = with_plant_filled_in(settings).group(ArmSettings)
+    arm = load_arm(described, settings.speed_share, use_scaling=settings.speed_scale is None)
     if settings.joint_prefix:
         for joint in arm.chain.joints:
             joint.set("name", settings.joint_prefix + joint.attrib["name"])
@@ -64,7 +67,9 @@ def make_learned_model(arm: Arm, settings: ArmRunSettings) -> LearnedModel:
         model_file=settings.controller_load,
     )
     controller = with_plant_filled_in(settings).group(ControllerSettings)
-    return LearnedModel(arm, controller, settings.group(LearningSettings), deployment)
+    model = LearnedModel(arm, controller, settings.group(LearningSettings), deployment)
+    require_published_part(settings, model.name)
+    return model
 
 
 def make_controller(arm: Arm, settings: ArmRunSettings) -> Controller:
@@ -91,6 +96,8 @@ def arm_layout(arm: Arm, settings: ArmRunSettings, nodes: list[str]) -> Layout:
     """The controller, the plant if it is ours, and `nodes`. Refuses what those two would."""
     require_no_other_model(settings.out, settings.controller_load)
     make_controller(arm, settings)
+    if settings.in_lock_step:  # otherwise the controller logs them, among its findings
+        notify(*arm.chain.notes)
     if not settings.simulated:
         return Layout(["controller", *nodes], arm.chain.base, holding_node="controller")
     filled = with_plant_filled_in(settings)

@@ -25,17 +25,12 @@ from launch_ros.actions import Node
 from arm_learning.experiments.registry import find_scenario
 from arm_learning.nodes.arm.description import fetch_description
 from arm_learning.nodes.main import require_rclpy
+from arm_learning.nodes.parameters import with_params_file
 from arm_learning.runtime.programs import GOAL_MISSED, GRACE, PACKAGE, TIED_TO_PARENT
 from arm_learning.runtime.run_plan import RunPlan, is_on_topic, plan_run
 from arm_learning.runtime.scenario import Scenario
 from arm_learning.runtime.settings import REHEARSAL
-from arm_learning.settings import (
-    Declaration,
-    declarations,
-    format_value,
-    require_choice,
-    with_params_file,
-)
+from arm_learning.settings import Declaration, declarations, format_value, require_choice
 
 REHEARSED = ("reach", "track", "none")
 

@@ -10,36 +10,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from arm_learning.registry import Registry
+from arm_learning.nodes.parameters import ROS_PARAMETERS, parse_assignments, with_params_file
+from arm_learning.nodes.registry import NODES
 from arm_learning.runtime.programs import BAD_INPUT, FAILED, STOP_SIGNALS, note_signals
-from arm_learning.settings import (
-    InputError,
-    one_line,
-    parse_assignments,
-    require_choice,
-    with_params_file,
-)
+from arm_learning.settings import InputError, one_line, require_choice
 
 if TYPE_CHECKING:
     from arm_learning.nodes.common.base import ScenarioNode
-
-# Each node also has a link in `libexec/`, by which `ros2 run` finds it.
-NODES: Registry[type["ScenarioNode"]] = Registry(
-    {
-        "target_sensor": "arm_learning.nodes.reach.target_sensor:TargetSensorNode",
-        "planner": "arm_learning.nodes.reach.planner:PlannerNode",
-        "controller": "arm_learning.nodes.arm.controller:ControllerNode",
-        "plant": "arm_learning.nodes.arm.plant:PlantNode",
-        "monitor": "arm_learning.nodes.reach.monitor:MonitorNode",
-        "player": "arm_learning.nodes.track.player:PlayerNode",
-        "track_monitor": "arm_learning.nodes.track.monitor:TrackMonitorNode",
-        "ballistic_learner": "arm_learning.nodes.ballistic.learner:BallisticLearnerNode",
-        "octopus_simulator": "arm_learning.nodes.octopus.simulator:OctopusSimulatorNode",
-        "octopus_target": "arm_learning.nodes.octopus.target:OctopusTargetNode",
-        "octopus_planner": "arm_learning.nodes.octopus.planner:OctopusPlannerNode",
-        "octopus_monitor": "arm_learning.nodes.octopus.monitor:OctopusMonitorNode",
-    }
-)
 
 
 def main(name: str, arguments: list[str]) -> int:
@@ -57,6 +34,9 @@ def main(name: str, arguments: list[str]) -> int:
     except InputError as error:
         print(f"arm_learning: {error}", file=sys.stderr)
         return BAD_INPUT
+    except OSError as error:  # such as a full disk
+        print(f"arm_learning: {one_line(error)}", file=sys.stderr)
+        return FAILED
     except Exception:  # Python's own exit code, 1, would read as "goal missed"
         traceback.print_exc()
         return FAILED
@@ -78,9 +58,11 @@ def require_rclpy() -> None:
 
 
 def _run(name: str, arguments: list[str], signals: list[int]) -> int:
+    from arm_learning.claims import node_claim
     from arm_learning.experiments.registry import find_scenario
     from arm_learning.nodes.arm.description import fetch_description
     from arm_learning.runtime.run_plan import described, discovery_environment
+    from arm_learning.runtime.settings import RunSettings
 
     require_choice("node", name, NODES)
     require_rclpy()
@@ -88,12 +70,14 @@ def _run(name: str, arguments: list[str], signals: list[int]) -> int:
     # rclpy.init would read our bare name:=value words as remappings.
     split = arguments.index("--ros-args") if "--ros-args" in arguments else len(arguments)
     ros_arguments = arguments[split:]
-    values = _ros_parameters(name, ros_arguments) | parse_assignments(arguments[:split])
+    words = parse_assignments(arguments[:split])
+    namespace = RunSettings(namespace=words.get("namespace", "")).namespace
+    values = _ros_parameters(name, namespace, ros_arguments) | words
     scenario = find_scenario(values.pop("scenario", node_class.SCENARIO))
     settings = scenario.settings.from_values(values)
 
     os.environ.update(discovery_environment(settings))
-    with described(settings, fetch_description) as readable:
+    with described(settings, fetch_description) as readable, node_claim(settings.out, name):
         return _spin(lambda: node_class(name, readable), ros_arguments, signals)
 
 
@@ -124,7 +108,7 @@ def _spin(
         rclpy.try_shutdown()
 
 
-def _ros_parameters(name: str, ros_arguments: list[str]) -> dict[str, Any]:
+def _ros_parameters(name: str, namespace: str, ros_arguments: list[str]) -> dict[str, Any]:
     """Settings decide a node's namespace and discovery range, so they are needed before it exists.
     A short-lived node that discovers nothing reads them as ROS would."""
     if not {"-p", "--param", "--params-file"} & set(ros_arguments):
@@ -142,12 +126,15 @@ def _ros_parameters(name: str, ros_arguments: list[str]) -> dict[str, Any]:
         os.environ[variable] = users_range
     probe = rclpy.create_node(
         name,
+        namespace="/" + namespace.strip("/"),
         context=context,
         enable_rosout=False,
         automatically_declare_parameters_from_overrides=True,
     )
     values = {key: probe.get_parameter(key).value for key in probe.get_parameters_by_prefix("")}
+    namespace = probe.get_namespace().strip("/")
     probe.destroy_node()
     context.shutdown()
-    ros_own = ("use_sim_time", "start_type_description_service", "qos_overrides")
-    return with_params_file({k: v for k, v in values.items() if not k.startswith(ros_own)})
+    if namespace:
+        values.setdefault("namespace", namespace)
+    return with_params_file({k: v for k, v in values.items() if not k.startswith(ROS_PARAMETERS)})

@@ -15,7 +15,7 @@ import rclpy
 from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 
 from arm_learning.experiments.registry import find_scenario
-from arm_learning.nodes.main import NODES
+from arm_learning.nodes.registry import NODES
 
 INTRODUCTION = """# Topics
 
