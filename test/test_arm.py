@@ -127,7 +127,7 @@ def test_a_broken_urdf_is_refused_with_its_cause(tmp_path, replacements, message
     ("replacements", "message"),
     [
         ({"<robot ": '<!DOCTYPE r [<!ENTITY a "aa">]><robot '}, "arm.urdf declares the XML entity"),
-        ({"</robot>": f"<!--{'x' * 10**7}--></robot>"}, "arm.urdf is larger than the limit"),
+        ({"</robot>": f"<!--{'x' * 10**7}--></robot>"}, "arm.urdf: it is larger than the limit"),
     ],
     ids=["entity", "size"],
 )

@@ -72,7 +72,7 @@ def test_a_xacro_takes_the_arms_own_arguments(tmp_path):
     assert read_srdf(write_srdf(tmp_path, body, "arm.srdf.xacro"), arm).pairs == {frozenset((A, D))}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("name", ["arm.srdf", "arm.srdf.xacro"])
 def test_it_is_read_as_windows_saves_it(name, encoding, tmp_path):
     file = write_srdf(tmp_path, pair(A, C), name, encoding, "\r\n")

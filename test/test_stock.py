@@ -103,8 +103,8 @@ def test_package_xml_has_the_minimum_versions_of_setup_py_and_no_numba():
     depends = ElementTree.parse(ROOT / "package.xml").findall("exec_depend")
     declared = {each.text: each.get("version_gte") for each in depends}
     for_pip = dict(re.findall(r'"(\w+)>=([\d.]+)"', (ROOT / "setup.py").read_text()))
-    keys = {"pillow": "pil", "pyyaml": "yaml"}
-    for name in ("matplotlib", "numpy", "pillow", "pyyaml", "rich", "scipy"):
+    keys = {"beautifulsoup4": "bs4", "pillow": "pil", "pyyaml": "yaml"}
+    for name in (*keys, "matplotlib", "numpy", "rich", "scipy"):
         assert declared[f"python3-{keys.get(name, name)}"] == for_pip[name]
     assert (declared["rclpy"], declared["pinocchio"]) == ("7.1.4", "4.0.0")
     assert "python3-numba" not in declared

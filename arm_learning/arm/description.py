@@ -12,6 +12,7 @@ from arm_learning.arm.packages import PackageFinder
 from arm_learning.arm.settings import ArmSettings
 from arm_learning.settings import InputError, one_line
 from arm_learning.storage import bundled_config
+from arm_learning.user_files import open_text, reading
 
 MAX_DESCRIPTION_BYTES = 10_000_000
 
@@ -50,23 +51,22 @@ def read_robot_element(path: Path, settings: ArmSettings, kind: str) -> ElementT
     """The `<robot>` element of a file of this `kind`, "URDF" or "SRDF", or of a xacro of one."""
     robot = _parse(_read(path), path)
     if path.suffix == ".xacro" or any(each.tag.startswith("xacro:") for each in robot.iter()):
-        robot = _parse(_expand_xacro(path, settings).encode(), path)
+        robot = _parse(_expand_xacro(path, settings), path)
     if robot.tag != "robot":
         raise InputError(f"{path} is no {kind}: it starts with <{robot.tag}>, not <robot>")
     return robot
 
 
-def _read(path: Path) -> bytes:
-    """Without leading blank lines, which urdfdom, ROS's own reader, accepts and Expat does not."""
-    try:
-        if path.stat().st_size > MAX_DESCRIPTION_BYTES:
-            raise InputError(f"{path} is larger than the limit of {MAX_DESCRIPTION_BYTES} bytes")
-        return path.read_bytes().lstrip()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+def _read(path: Path) -> str:
+    """Without leading blank lines, which urdfdom, ROS's own reader, accepts and Expat does not.
+
+    Expat ignores what a text declares as its encoding, which editors leave as it was.
+    """
+    with reading("cannot read", path), open_text(path, MAX_DESCRIPTION_BYTES) as stream:
+        return stream.read().lstrip()
 
 
-def _parse(content: bytes, path: Path) -> ElementTree.Element:
+def _parse(content: str, path: Path) -> ElementTree.Element:
     def refuse_entity(name: str, *_: object) -> None:
         raise InputError(f"{path} declares the XML entity {name!r}; a description may declare none")
 
@@ -78,7 +78,7 @@ def _parse(content: bytes, path: Path) -> ElementTree.Element:
     parser.CharacterDataHandler = builder.data
     try:
         parser.Parse(content, True)
-    except (expat.ExpatError, LookupError) as error:
+    except expat.ExpatError as error:
         raise InputError(f"{path} is not well-formed XML: {error}") from None
     return builder.close()
 
@@ -98,7 +98,7 @@ def _expand_xacro(path: Path, settings: ArmSettings) -> str:
     def parse(source: Any, filename: str = "") -> Any:
         if source is None and (file := Path(filename)).is_file():
             _parse(content := _read(file), file)  # the same limits hold for each included file
-            source = io.BytesIO(content)
+            source = io.StringIO(content)
         return stock_parse(source, filename)
 
     # xacro has no search path of its own: `$(find ...)` only asks the index of built packages.
