@@ -4,6 +4,7 @@ import contextlib
 import math
 from pathlib import Path
 
+from arm_learning.control.authority import Mode
 from arm_learning.experiments.parts import make_arm, make_learned_model, make_plant
 from arm_learning.experiments.reach.policy_source import PLANNER_FILE
 from arm_learning.experiments.reach.record import ReachRecord
@@ -33,8 +34,9 @@ class ReachLoop:
         self.record.torque = self.controller.step(state)
         self.controller.digest()
         self.record.add_state(state)
-        for frame in self.sensor.frames_until(state):
-            self._show(frame)
+        if self.controller.mode is Mode.ACTIVE:  # no trial runs while the arm cannot move
+            for frame in self.sensor.frames_until(state):
+                self._show(frame)
         if self.sensor.finished is not None and self.sensor.trial > trial:
             self.record.add_trial(self.sensor.finished)
         self.planner.hear(self.controller.reference_status())
