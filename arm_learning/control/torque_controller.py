@@ -117,7 +117,7 @@ class TorqueController(Controller):
             self._float(state.position)
         elif self._braking is not None and not reference.moving:
             self._stay_where_it_stops(state)
-        elif self._yielding.has_begun:
+        if self._yielding.has_begun:
             self._yielding.let_slip(self.tuner.is_light, state.position)
         if reference.stamp_lag:  # guards and learners need the true time between states
             state = state._replace(time=reference.stamp + reference.stamp_lag)
