@@ -41,7 +41,8 @@ class StateReader:
         self._joint_names = arm.joint_names
         self._whole_turns = arm.whole_turns if arm.continuous.any() else None
         self._rated_speed = np.maximum([each.speed for each in arm.limits], LEAST_RATED_SPEED)
-        self._layouts: dict[tuple[str, ...], tuple[np.ndarray, np.ndarray]] = {}
+        self._credible_speed = 2 * float(self._rated_speed.min())  # [rad/s], with no more ado
+        self._layouts: dict[tuple[str, ...], tuple[list[int], list[int]]] = {}
         self._parts = np.full((2, arm.n_joints), np.nan)  # positions and velocities, as they come
         self._awaited = np.ones(arm.n_joints, dtype=bool)
         self._previous: ArmState | None = None
@@ -68,7 +69,9 @@ class StateReader:
         if len(velocities) != len(names):
             velocities = [math.nan] * len(names)
         if len(joints) == len(self._joint_names):
-            return self._check(time, *_pick(positions, velocities, columns))
+            return self._check(
+                time, [positions[i] for i in columns], [velocities[i] for i in columns]
+            )
         if len(joints):
             self._parts[:, joints] = np.array([positions, velocities])[:, columns]
             self._awaited[joints] = False
@@ -77,23 +80,29 @@ class StateReader:
             self.problem = f"it lacks {absent} (it names {', '.join(names) or 'none'})"
             return None
         self._awaited[:] = True
-        return self._check(time, *self._parts.copy())
+        return self._check(time, *self._parts.tolist())
 
-    def _layout(self, names: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+    def _layout(self, names: tuple[str, ...]) -> tuple[list[int], list[int]]:
         """Which joints of the chain a message with these names has, and in which columns."""
         if names not in self._layouts:
             if len(self._layouts) >= MOST_LAYOUTS:
                 self._layouts.clear()
             joints = [index for index, name in enumerate(self._joint_names) if name in names]
             columns = [names.index(self._joint_names[index]) for index in joints]
-            self._layouts[names] = np.array(joints, dtype=int), np.array(columns, dtype=int)
+            self._layouts[names] = joints, columns
         return self._layouts[names]
 
-    def _check(self, time: float, position: np.ndarray, velocity: np.ndarray) -> ArmState | None:
-        if not math.isfinite(sum(position.tolist())):
+    def _check(
+        self, time: float, positions: list[float], velocities: list[float]
+    ) -> ArmState | None:
+        if not math.isfinite(sum(positions)):
             return self._refuse("its positions are not finite")
-        state, previous = ArmState(time, position, velocity), self._previous
-        speed = math.hypot(*velocity.tolist())  # NaN if the driver gives none
+        position = np.array(positions, dtype=float)
+        state, previous = (
+            ArmState(time, position, np.array(velocities, dtype=float)),
+            self._previous,
+        )
+        speed = math.hypot(*velocities)  # NaN if the driver gives none
         if previous is None:
             if not speed < ABSURD_SPEED:
                 state = ArmState(time, position, np.zeros(len(position)), True)
@@ -104,9 +113,9 @@ class StateReader:
         distance = math.dist(position.tolist(), previous.position.tolist())
         if distance == 0.0 and self._is_frozen(state, previous, speed):
             return self._refuse("they repeat bit for bit, although the arm is moving")
-        if not (speed < LEAST_RATED_SPEED or self._velocity_is_credible(state, previous)):
+        if not (speed < self._credible_speed or self._velocity_is_credible(state, previous)):
             state = ArmState(time, position, _differentiate(state, previous), True)
-        self._has_been_read |= bool(previous.position.any())
+        self._has_been_read = self._has_been_read or bool(previous.position.any())
         may_be_stray = self._has_been_read and (distance > ENCODER_SLACK or self._stray is not None)
         if may_be_stray and (problem := self._jump(state, previous)):
             return self._refuse(problem)
@@ -161,12 +170,6 @@ class StateReader:
     def _refuse(self, problem: str) -> ArmState | None:
         self.refused, self.problem = True, problem
         return None
-
-
-def _pick(
-    positions: Sequence[float], velocities: Sequence[float], columns: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    return np.asarray(positions, float)[columns], np.asarray(velocities, float)[columns]
 
 
 def _differentiate(state: ArmState, previous: ArmState) -> np.ndarray:

@@ -58,7 +58,8 @@ class Feedback:
 
     def mass_matrix(self, position: np.ndarray) -> np.ndarray:
         """The description's, with what the arm is known to have beyond it: (n_joints, n_joints)."""
-        return self._arm.mass_matrix(position) + np.diag(self.more_inertia)
+        mass = self._arm.mass_matrix(position)
+        return mass + np.diag(self.more_inertia) if any(self.more_inertia.tolist()) else mass
 
     def implied_inertia(self, described: np.ndarray) -> np.ndarray:
         """The least inertia [kg m^2] of each joint without a payload. Given gains are taken to be

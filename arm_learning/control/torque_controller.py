@@ -129,7 +129,7 @@ class TorqueController(Controller):
 
     def _has_lost_track(self, state: ArmState) -> bool:
         """After states that were no data, or the zeros of a driver that was starting up."""
-        was_starting = self.state is not None and not self.state.position.any()
+        was_starting = self.state is not None and not any(self.state.position.tolist())
         has_left_zeros = was_starting and np.abs(state.position).max() > ENCODER_SLACK
         return bool(self._blind_for > self.longest_blindness or has_left_zeros)
 

@@ -24,6 +24,7 @@ from arm_learning.runtime.status import ControllerStatus, LearningStatus
 from arm_learning.settings import InputError
 
 SETTLING = 0.3  # [s] of holding before a hand-over, so that the last torque is the one that holds
+DELIVERY = 1e-4  # [s] of sleep after a command: whoever it wakes is often queued on this very core
 NEWS_PERIOD = 0.25  # [s] between statuses that differ only in what has been identified
 
 
@@ -41,6 +42,7 @@ class ControllerNode(ArmNode):
         # Raw torque to an arm that runs on by itself: no step may be late.
         self._must_keep_up = settings.output_name == "effort" and not settings.in_lock_step
         self._has_run = settings.in_lock_step
+        self._is_real_time = not settings.in_lock_step or 0 < settings.pace <= 1
         self._procedure, self._awaiting = self._connect(), ("", 0.0)
         if not settings.in_lock_step:
             for finding in description_findings(self.arm, settings):
@@ -60,6 +62,8 @@ class ControllerNode(ArmNode):
         if connection.output is not None:
             controller.step(state)
             connection.send()
+            if self._is_real_time and self._reference.period > 8 * DELIVERY:
+                time.sleep(DELIVERY)
             controller.digest()
         took = time.perf_counter() - began
         self._slowest_step = max(self._slowest_step, took)
