@@ -1,5 +1,6 @@
 """Opening the files that users write: bounded in size, and in the encoding that they have."""
 
+import codecs
 import contextlib
 import os
 import stat
@@ -45,7 +46,9 @@ def open_text(path: Path, max_bytes: int) -> Iterator[TextIO]:
         raise InputError(f"it is larger than the limit of {max_bytes // MEGABYTE} MB")
     with path.open("rb") as binary:
         sample = binary.read(SAMPLE_BYTES)
-    encoding = UnicodeDammit(sample, user_encodings=ENCODINGS).original_encoding
+    if status.st_size > len(sample) and not sample.startswith((codecs.BOM_LE, codecs.BOM_BE)):
+        sample = sample.rstrip(bytes(range(128, 256)))  # half a character would rule out UTF-8
+    encoding = UnicodeDammit(sample, user_encodings=ENCODINGS).original_encoding if sample else None
     with path.open(encoding=encoding or "utf-8", errors="replace") as stream:
         if stream.read(1) != "\ufeff":
             stream.seek(0)

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ros_support import needs_ros
 
+from arm_learning import user_files
 from arm_learning.arm.tables import csv_file, table
 from arm_learning.arm.tables.joint_states import batches
 from arm_learning.arm.tables.reader import read_table
@@ -68,6 +69,8 @@ SAVED = {
     "typeset minus": CLEAN.replace("-", "\N{MINUS SIGN}"),
     "a row twice": CLEAN + "3,0.25,1.0\n",
     "units": "time (s),shoulder [deg],elbow (Degrees)\n" + DEGREES,
+    "units among spaces": "time [s] shoulder (in deg) elbow (deg)\n" + DEGREES.replace(",", " "),
+    "a row of units among spaces": (HEADER + "[s],[deg],[deg]\n" + DEGREES).replace(",", " "),
     "unit suffixes": "time_ms,shoulder_mrad,position_elbow / mrad\n"
     + rows("{t},{a},{b}", 1e3, 1e3),
     "a row of units": HEADER + "s,deg,[deg]\n" + DEGREES,
@@ -102,6 +105,22 @@ def test_each_of_excels_encodings_is_read(tmp_path, encoding):
     assert_is_the_clean_table(read(tmp_path, text.replace("\n", "\r\n"), request, encoding))
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("size", range(40, 44))
+def test_a_character_across_the_samples_end_keeps_the_encoding(
+    tmp_path, monkeypatch, encoding, size
+):
+    monkeypatch.setattr(user_files, "SAMPLE_BYTES", 2 * size)
+    text = "time,shoulder [°],elbow [°]\n# " + "肘" * 40 + "\n" + DEGREES
+    assert_is_the_clean_table(read(tmp_path, text, encoding=encoding))
+
+
+def test_an_empty_file_costs_one_line(tmp_path, caplog):
+    with pytest.raises(InputError, match="needs a header row"):
+        read(tmp_path, "")
+    assert not caplog.records
+
+
 def test_each_quantity_and_extra_comes_in_si_units(tmp_path):
     text = (
         "rail [mm],rail [mm/s],force_rail,rail/current (mA),"
@@ -131,7 +150,7 @@ def test_an_echo_gives_the_arrays_that_the_driver_fills(tmp_path):
         ("time,shoulder,elbow,elbow [deg]\n", "row 1 names elbow twice"),
         ("time,shoulder,elbow [ticks]\n", r"not known for 'elbow \[ticks\]'; choose from rad"),
         ("time,shoulder,elbow [mm]\n", "not known"),
-        ("time [h],shoulder,elbow\n", "not known"),
+        ("time [h],shoulder,elbow\n", "not known .* choose from s, sec, "),
         ("time,shoulder,elbow,elbow/effort\n", "the effort of some joints, but not shoulder"),
         ("t,/a/shoulder/pos,/a/elbow/pos,/b/shoulder/pos,/b/elbow/pos\n", "/a, /b; .*joint_states"),
         (HEADER + "0,0,1\n2,0,1\n1,0,1\n", "row 4: times must increase"),

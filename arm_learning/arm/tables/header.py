@@ -214,6 +214,6 @@ def _column(labels: list[_Label], what: str, si_unit: str) -> Column:
         raise InputError(f"names {what} twice: {', '.join(each.text for each in labels)}")
     units = UNITS[si_unit]
     if label.unit and label.unit not in units:
-        choices = ", ".join(units).replace(" s", "/s") or "none"
+        choices = ", ".join(unit.replace(" s", "/s") for unit in units) or "none"
         raise InputError(f"has a unit that is not known for {label.text!r}; choose from {choices}")
     return Column(label.cell, units.get(label.unit, 1.0), label.text)

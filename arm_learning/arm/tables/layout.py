@@ -43,6 +43,8 @@ def find_layout(head: list[str], request: TableRequest) -> Layout:
         raise InputError(f"it needs a header row: {', '.join(['time', *request.joints])}")
     delimiter, rows, index = best
     place, names = f"row {index + 1}", rows[index][1]
+    if delimiter == " ":
+        names = _with_brackets_joined(names)
     if index + 1 < len(rows) and (named := with_units(names, rows[index + 1][1])):
         names, index = named, index + 1
     try:
@@ -56,6 +58,18 @@ def _numbered_rows(head: list[str], delimiter: str) -> list[tuple[int, list[str]
     """Each row, after the number of lines up to its end. A header may be a comment."""
     reader = csv_reader((line.removeprefix("# ") for line in head), delimiter)
     return [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+
+
+def _with_brackets_joined(cells: list[str]) -> list[str]:
+    """Where spaces separate the columns, `elbow (deg)` is still one name."""
+    names, is_open = cells[:1], False
+    for cell in cells[1:]:
+        if is_open or cell.startswith(("(", "[")):
+            names[-1] += f" {cell}"
+            is_open = not cell.endswith((")", "]"))
+        else:
+            names.append(cell)
+    return names
 
 
 def _echo_layout(cells: list[str], request: TableRequest) -> Layout | None:
