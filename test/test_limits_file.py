@@ -59,6 +59,14 @@ def test_soft_limits_and_deceleration_are_obeyed(tmp_path):
     assert arm.max_acceleration.tolist() == arm_named("planar2").max_acceleration.tolist()
 
 
+def test_a_range_outside_the_urdfs_soft_limits_does_not_drop_them(tmp_path):
+    soft = '<safety_controller soft_lower_limit="-1" soft_upper_limit="1" k_velocity="1"/>'
+    robot = write_urdf(tmp_path, {"<limit ": soft + "<limit "})
+    assert limited(tmp_path, ELBOW % "min_position: 0.5", robot).limits[1].declared == (0.5, 1)
+    with pytest.raises(InputError, match="outside the URDF's soft limits, -1 to 1"):
+        limited(tmp_path, ELBOW % "min_position: 1.5", robot)
+
+
 def test_a_range_that_is_rounded_past_the_stops_ends_at_them(tmp_path):
     stop = arm_named("planar2").hard_upper[1]
     assert limited(tmp_path, ELBOW % f"max_position: {stop + 0.004}").hard_upper[1] == stop

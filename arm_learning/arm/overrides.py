@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from arm_learning.arm.limits import length_scale, position_stops
+from arm_learning.arm.limits import length_scale, position_stops, read_limits
 from arm_learning.arm.urdf import Chain, number
 from arm_learning.settings import InputError, parse_bool, require_choice
 from arm_learning.user_files import read_yaml, reading
@@ -207,6 +207,11 @@ def _apply_range(values: dict[str, float], joint: Element) -> None:
         raise InputError(
             f"min_position must be below max_position, got {lower:g} and {upper:g}; to lock a "
             "joint, make it fixed in the URDF"
+        )
+    soft = read_limits(joint).declared
+    if math.isfinite(stops[0]) and (lower >= soft[1] or upper <= soft[0]):
+        raise InputError(
+            f"{lower:g} to {upper:g} is outside the URDF's soft limits, {soft[0]:g} to {soft[1]:g}"
         )
     joint.findall("limit")[0].attrib.update(lower=repr(lower), upper=repr(upper))
     if joint.get("type") == "continuous":
