@@ -119,10 +119,12 @@ def test_a_sweep_runs_again_what_reads_a_changed_file(tmp_path):
     shape = '<collision><geometry><mesh filename="a.stl"/></geometry></collision>'
     mesh = f'<link name="extra">{shape}</link>'
     (tmp_path / "parts.xacro").write_text(urdf.replace("</robot>", mesh + "</robot>"))
-    (tmp_path / "arm.xacro").write_text(
-        '<robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro">'
-        '<xacro:include filename="parts.xacro"/></robot>'
-    )
+    (tmp_path / "pairs.xacro").write_text('<robot><disable_collisions link1="20"/></robot>')
+    for name, included in (("arm.xacro", "parts.xacro"), ("srdf.xacro", "pairs.xacro")):
+        (tmp_path / name).write_text(
+            '<robot name="arm" xmlns:xacro="http://www.ros.org/wiki/xacro">'
+            f'<xacro:include filename="{included}"/></robot>'
+        )
     (tmp_path / "bag").mkdir()
     for name in ("a.stl", "bag/bag_0.mcap", "notes.txt"):
         (tmp_path / name).write_text("20")
@@ -130,11 +132,11 @@ def test_a_sweep_runs_again_what_reads_a_changed_file(tmp_path):
     def key_after_changing(name):
         (tmp_path / name).write_text((tmp_path / name).read_text().replace("20", "21"))
         values = {"robot": str(tmp_path / "arm.xacro"), "move": str(tmp_path / "bag")}
-        return make_grid("track", values)[0].key
+        return make_grid("track", values | {"srdf": str(tmp_path / "srdf.xacro")})[0].key
 
-    names = ["notes.txt", "parts.xacro", "a.stl", "bag/bag_0.mcap", "notes.txt"]
+    names = ["notes.txt", "parts.xacro", "pairs.xacro", "a.stl", "bag/bag_0.mcap", "notes.txt"]
     keys = [key_after_changing(name) for name in names]
-    assert len(set(keys)) == 4 and keys[-1] == keys[-2]
+    assert len(set(keys)) == 5 and keys[-1] == keys[-2]
 
 
 def test_a_loaded_run_that_does_not_learn_has_the_error_that_it_had(tmp_path):

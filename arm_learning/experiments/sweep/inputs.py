@@ -4,11 +4,12 @@ import contextlib
 import functools
 import hashlib
 import importlib.util
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
-from arm_learning.arm.description import bundled_arms, read_description
-from arm_learning.arm.settings import ArmSettings
+from arm_learning.arm.description import bundled_arms, read_description, read_robot_element
+from arm_learning.arm.settings import ArmSettings, SceneSettings
 from arm_learning.settings import InputError, Settings
 
 # What is read of a folder that a setting names: a run's models, or a bag's recordings.
@@ -22,15 +23,18 @@ class InputDigests:
     def __init__(self) -> None:
         self._of_path = functools.cache(_path_digest)
         self._of_description = functools.cache(self._description_digests)
+        self._of_srdf = functools.cache(_srdf_digests)
 
     def of_run(self, task: str, settings: Settings) -> list[str]:
-        """Of each file that a setting names, the description as it expands, its meshes, and the
-        module of a user's own environment."""
+        """Of each file that a setting names, the description and SRDF as they expand, the meshes,
+        and the module of a user's own environment."""
         texts = [each for each in settings.to_values().values() if isinstance(each, str)]
         digests = [self._of_path(text) for text in (_module_file(task), *texts)]
         if isinstance(settings, ArmSettings) and settings.robot not in bundled_arms():
             source = settings.robot, settings.xacro_args, settings.package_path
             digests += self._of_description(*source)
+        if isinstance(settings, ArmSettings) and isinstance(settings, SceneSettings):
+            digests += self._of_srdf(settings.srdf, settings.xacro_args, settings.package_path)
         return sorted(digests)
 
     def _description_digests(self, robot: str, xacro_args: str, package_path: str) -> list[str]:
@@ -41,8 +45,20 @@ class InputDigests:
             return []
         meshes = description.findall("link/collision/geometry/mesh")
         files = [mesh.get("filename", "").removeprefix("file://") for mesh in meshes]
-        expanded = hashlib.sha256(ElementTree.tostring(description)).hexdigest()
-        return [expanded, *map(self._of_path, files)]
+        return [_element_digest(description), *map(self._of_path, files)]
+
+
+def _srdf_digests(srdf: str, xacro_args: str, package_path: str) -> list[str]:
+    settings = ArmSettings(xacro_args=xacro_args, package_path=package_path)
+    path = Path(os.path.expanduser(srdf)).absolute()
+    try:
+        return [_element_digest(read_robot_element(path, settings, "SRDF"))] if srdf else []
+    except InputError:  # the run will fail, and say why
+        return []
+
+
+def _element_digest(element: ElementTree.Element) -> str:
+    return hashlib.sha256(ElementTree.tostring(element)).hexdigest()
 
 
 def _module_file(task: str) -> str:
