@@ -132,8 +132,9 @@ def test_nothing_is_learned_from_another_clients_move_and_resume_moves_nothing()
 @pytest.mark.parametrize("output", ["effort", "trajectory_effort"])
 def test_a_model_that_disagrees_with_the_resting_arm_is_not_applied(tmp_path, output):
     loaded = RudeArm(output, world={"payload": 4.0}, feedforward="auto")
-    assert reaches(loaded, loaded.position + WAY)
-    loaded.run(1.0)
+    for way in (WAY, -WAY, WAY, -WAY):  # both ways, to tell the payload from friction
+        loaded.send_reference(way, 1.5)
+        loaded.run(1.8)
     save_model(tmp_path / "model.npz", loaded.model.to_save())
     bare = RudeArm(output, load=str(tmp_path), learn=False)
     assert furthest_travel(bare, 1.5) < 0.002

@@ -82,7 +82,7 @@ def test_torque_comes_in_the_controllers_order_from_one_sender_only(tmp_path):
         gravity = arm_named("six_axis").gravity_torque(POSE)
         np.testing.assert_allclose(arm.commands[0].data, gravity[::-1], atol=1e-6)
 
-        twin = stack.enter_context(run_node("controller", *settings))
+        twin = stack.enter_context(run_node("controller", *settings[:-1], f"out:={tmp_path}/twin"))
         assert arm.outlast(twin) == 2 and "also publishes on" in twin.output
         assert "stopped" not in first.output
 
@@ -129,12 +129,14 @@ def test_states_are_merged_by_name_and_a_grippers_message_evicts_none(tmp_path):
                 driver.publish(state)
 
         np.testing.assert_allclose(peer.ask(publish, commands).data, arm.gravity_torque(POSE))
-        for _ in range(5):  # all three wait in the queue, with the gripper's last
-            count = len(commands)
+
+        def publish_while_it_is_busy():
             node.popen.send_signal(signal.SIGSTOP)
             publish()
             node.popen.send_signal(signal.SIGCONT)
-            peer.spin_until(lambda: len(commands) > count)  # noqa: B023
+
+        for _ in range(5):  # all three wait in the queue, with the gripper's last
+            peer.ask(publish_while_it_is_busy, commands)
 
 
 def test_release_under_raw_torque_with_no_other_controller_goes_on_holding(tmp_path):

@@ -40,11 +40,12 @@ def test_contact_is_felt_although_stamps_come_in_steps_of_10_ms():
 
 def test_a_lower_max_force_stops_a_push_that_the_default_bears():
     def pushed(**settings):
-        rig = RudeArm(**settings)
-        rig.send_reference(np.full(6, 0.4), 1.5)  # which shows that no friction can hide a push
-        rig.run(2.5)
-        rig.world.push_tool([0.0, 25.0, 0.0])
-        rig.run(0.3)
+        rig = RudeArm(world={"geared": True}, **settings)
+        for way in (0.4, -0.4):  # which shows how much of a push friction can hide
+            rig.send_reference(np.full(6, way), 1.5)
+            rig.run(2.0)
+        rig.world.push_tool([0.0, 40.0, 0.0])
+        rig.run(0.5)
         return rig.controller.mode
 
     assert (pushed(), pushed(max_force=10.0)) == (Mode.ACTIVE, Mode.STOPPED)

@@ -49,13 +49,14 @@ class ActorSearch:
     def descend(self, start: np.ndarray, target: np.ndarray, tolerance: float) -> np.ndarray:
         """See `PoseSearch.descend`. It knows neither orientation nor obstacles."""
         q, distance = self._roll_out(start, target, tolerance)
+        earlier = [q, q]
         for _ in range(LINE_SEARCHES):
             if distance <= tolerance:
                 break
-            nearer, left = self._line_search(q, target)
+            nearer, left = self._line_search(q, target, trend=q - earlier[0])
             if not left < distance - STALL_GAIN * min(distance, self._size):
                 break
-            q, distance = nearer, left
+            earlier, q, distance = [earlier[1], q], nearer, left
         return q
 
     def _roll_out(
@@ -88,14 +89,19 @@ class ActorSearch:
         offsets[0] = 0.0
         return self._arm.within_limits(start + offsets)
 
-    def _line_search(self, q: np.ndarray, target: np.ndarray) -> tuple[np.ndarray, float]:
-        """The best configuration along the actor's steps and the gradient, and its distance [m]."""
+    def _line_search(
+        self, q: np.ndarray, target: np.ndarray, trend: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """The best configuration along the actor's steps, the gradient and the `trend` of the last
+        two steps, and its distance [m]. Near a singularity the others zigzag along that trend."""
         tip = self._arm.tip_position(q)
         way = (target - tip) * min(1.0, FARTHEST_SUB_GOAL * self._size / math.dist(tip, target))
         sub_goals = tip + SUB_GOALS[:, None] * way
         actor_steps = self._actor(np.tile(q, (len(sub_goals), 1)), sub_goals) - q
         scaled_steps = [scale * actor_steps for scale in STEP_SCALES]
-        steps = np.concatenate([*scaled_steps, self._descents(q, way)])
+        steps = np.concatenate(
+            [*scaled_steps, self._descents(q, way), np.outer(STEP_SCALES, trend)]
+        )
         tried = self._arm.within_limits(q + steps)
         distances = self._distances(tried, target)
         return tried[distances.argmin()], float(distances.min())
