@@ -53,9 +53,8 @@ def test_a_signal_stops_the_arm_and_writes_the_run_folder(tmp_path, number):
         os.killpg(run.popen.pid, number)
         assert run.wait() == (-number if number == signal.SIGKILL else 0)
         until(lambda: not run.family())
-        peer.spin()
         assert "Traceback" not in run.output
-    assert np.abs(states[-1].velocity).max() < 0.1
+        peer.spin_until(lambda: np.abs(states[-1].velocity).max() < 0.1)
     assert (tmp_path / "report.html").exists() and summary(tmp_path)["error_m"] == []
 
 

@@ -124,6 +124,22 @@ def test_stamps_that_come_in_steps_of_10_ms_do_not_interrupt_a_move_by_torque():
     np.testing.assert_allclose(plant.state.position, goal.goal, atol=0.01)
 
 
+@pytest.mark.parametrize("output", ["effort", *SERVOS])
+def test_a_move_counts_as_whole_although_its_stamps_are_late_by_turns(output):
+    rng = np.random.default_rng(0)
+    settings = ReachSettings(robot="planar2", output=output, feedforward="none")
+    arm, stamp = make_arm(settings), 0.0
+    controller, plant = make_controller(arm, settings), make_plant(arm, settings)
+    for step in range(1000):
+        stamp = max(stamp, plant.state.time - plant.period * rng.integers(6))
+        controller.step(plant.state._replace(time=stamp))
+        plant.step(controller.command)
+        if step == 100:
+            knots = np.array([at_rest(arm.home), at_rest(arm.home + 0.5)])
+            controller.follow(Trajectory(stamp + 0.02, np.array([0.0, 1.0]), knots))
+    assert controller.learning.moves == 1
+
+
 def test_ilc_pauses_for_a_stuck_joint_of_a_position_servo():
     loop = TrackLoop(TrackSettings(robot="planar2", output="trajectory", rate=100))
     while loop.controller.reference.move is None:

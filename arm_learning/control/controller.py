@@ -118,7 +118,8 @@ class Controller(abc.ABC):
         """Make the command for this state. Returns `torque`."""
         if self._undigested is not None:  # no caller may skip the guards
             self.digest()
-        if self._braked_blind:  # if the clock was paused, the stop is due sooner than it seemed
+        # If the clock was paused, a stop is due sooner than it seemed.
+        if self._braked_blind and state.time != self.reference.stamp:
             self._braked_blind = False
             self.reference.brake(max(state.time - self.reference.stamp, 0.0))
         self._undigested = self._control(state)

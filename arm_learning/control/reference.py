@@ -1,7 +1,6 @@
 """Where the arm should be at each state, whatever its clock and its planner do."""
 
 import enum
-import math
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from arm_learning.control.splicing import is_whole_move, prepend, splice, stop_a
 from arm_learning.settings import InputError
 
 ASSUMED_PERIOD = 0.02  # [s] until two states have come; too long only makes the gains soft
-STALL_SHARE = 0.45  # of the longest gap, or 2 periods: under Gazebo, a late /clock repeats stamps
+LONGEST_STALL = 0.045  # [s], or 2 periods: under Gazebo, stamps repeat whenever /clock is late
 SAME_TIME = 1e-6  # [s]: stamps that are nearer differ only by rounding
 MOST_HASTE = 4.0  # bounds the jolt if a scaled clock returns to full speed during a stop
 
@@ -34,7 +33,6 @@ class Reference:
 
     def __init__(self, arm: Arm, lead: float = 0.0, longest_gap: float = 0.1):
         self._arm, self.lead, self._longest_gap = arm, lead, longest_gap
-        self._longest_stall = STALL_SHARE * longest_gap  # [s]
         self.trajectory: Trajectory | None = None  # in path time
         self.move: Trajectory | None = None  # as it was sent, while it is followed whole from rest
         self.clock = PathClock()
@@ -99,8 +97,8 @@ class Reference:
         has_jumped = abs(elapsed) > max(self._longest_gap, 5 * self.period)
         if elapsed < SAME_TIME and not has_jumped:
             return Stamp.STALLED
-        made_up = max(elapsed - self.period, self.period / 10) if elapsed > 0 else math.inf
-        self.stamp_lag = max(self.stamp_lag - made_up, 0.0)
+        # Time that a clock has lost for good is given up slowly, so that the reference never steps.
+        self.stamp_lag = max(self.stamp_lag - max(elapsed - self.period, self.period / 10), 0.0)
         kind = Stamp.BREAK if has_jumped or self._halted else Stamp.NEXT
         if has_jumped:
             self.clock_faults += self.trajectory is not None
@@ -114,11 +112,9 @@ class Reference:
                 elapsed /= 1 + self._stalls
             # The assumed period counts as a sample, so that a first burst cannot raise the gains.
             self.period += (elapsed - self.period) / min(1 + self._periods_seen / 4, 10)
-        time = stamp - self.clock.lag_at(stamp)
-        if kind is Stamp.NEXT and self._stalls and self.moving and time < self.time:
-            assert self.trajectory is not None  # the clock has lost what the arm has run on by
-            self.replace(self.trajectory.delayed(time - self.time - self.period))
-        self.stamp, self.time = stamp, time
+        if kind is Stamp.BREAK:
+            self.stamp_lag = 0.0
+        self.stamp, self.time = stamp, stamp + self.stamp_lag - self.clock.lag_at(stamp)
         self._stalls, self._halted = 0, False
         return kind
 
@@ -126,9 +122,9 @@ class Reference:
         """Count a stalled stamp as one period, for an arm that moves whatever its clock says.
         If that goes on, brake."""
         self.time += self.period
-        self.stamp_lag = min(self.stamp_lag + self.period, 2 * self._longest_stall)
+        self.stamp_lag = min(self.stamp_lag + self.period, 2 * LONGEST_STALL)
         self._stalls += 1
-        if not self._halted and self._stalls > max(2, self._longest_stall / self.period):
+        if not self._halted and self._stalls > max(2, LONGEST_STALL / self.period):
             self._halted = True
             self.clock_faults += 1
             if self.moving:

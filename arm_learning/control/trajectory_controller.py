@@ -49,6 +49,7 @@ class TrajectoryController(Controller):
         self._report: ServoReport | None = None
         self._sources: tuple[Trajectory | None, Trajectory | None] = (None, None)
         self._renew_now = False
+        self._stalled_for = 0.0  # [s] that the arm has moved under one stamp
         self._zero = np.zeros(arm.n_joints)
 
     @property
@@ -99,6 +100,7 @@ class TrajectoryController(Controller):
 
     def _halt(self, reason: str, silence: float = 0.0) -> None:
         """The stop goes out at once, since no further state may come."""
+        silence += self._stalled_for
         executing, arrival = self.gate.executing, self.reference.lead + silence
         arrival = self.reference.time + arrival * self.reference.clock.rate
         if silence > LONGEST_GAP and executing and arrival > executing.motion.start + WINDOW:
@@ -120,9 +122,9 @@ class TrajectoryController(Controller):
         reference, before = self.reference, self.reference.time
         stamp = reference.advance(state.time)
         if stamp is Stamp.STALLED:
-            if self.state is None or (state.position == self.state.position).all():
-                return None  # the servo runs on the same clock, and has not moved on either
-            reference.run_on()
+            self._count_stall(state)
+            return None
+        self._stalled_for = 0.0
         if not self._driving:
             reference.hold(state.position)
             if self._may_take_over():
@@ -141,6 +143,13 @@ class TrajectoryController(Controller):
         desired = reference.at(reference.time)
         self.error = desired[0] - state.position
         return self._account(state._replace(time=reference.time), desired)
+
+    def _count_stall(self, state: ArmState) -> None:
+        """If the arm stands still too, the clock is paused. Otherwise the servo's goes on."""
+        if self.state is not None and (state.position != self.state.position).any():
+            self._stalled_for += self.reference.period
+            if self._stalled_for > self.longest_blindness and self.mode is Mode.ACTIVE:
+                self._halt("the stamps of the joint states stand still, although the arm moves")
 
     def _coast(self, stamp: float) -> None:
         self.reference.advance(stamp)
