@@ -35,7 +35,7 @@ class PlannerNode(ArmNode):
         super().__init__(name, settings)
         self._settings = settings
         self.set_status("preparing")
-        self._ready = False
+        self._ready, self._controller_instance = False, ""
         self._reference = self.create_publisher(JointTrajectory, "reference", 1)
         self._estimate = self.create_publisher(PoseWithCovarianceStamped, ESTIMATE, 10)
         self._probabilities = self.create_publisher(Float64MultiArray, PROBABILITIES, 10)
@@ -79,7 +79,12 @@ class PlannerNode(ArmNode):
 
     def _on_status(self, role: str, phase: str, values: dict[str, str]) -> None:
         if role == "controller":
-            self._planner.hear(ControllerStatus.from_text(phase, values).reference)
+            status = ControllerStatus.from_text(phase, values)
+            if status.instance != self._controller_instance:
+                # A new process has had none of our trajectories, and is not to blame for that.
+                self._controller_instance = status.instance
+                self._planner.forget()
+            self._planner.hear(status.reference)
 
     def on_state(self, state: ArmState) -> None:
         if not self._ready:
