@@ -219,9 +219,9 @@ class TorqueController(Controller):
         self._bias.torque = grown
 
     def _rein_in(self, step: Step) -> None:
-        """Friction that was taken for a load would drive a stopped, geared joint on and on, and
-        so would any wrong torque a wrist that slips. So
-        whatever feed-forward pushes such a joint away fades with the way that it has gone."""
+        """Fade feed-forward that pushes a stopped joint away, with the distance that it has gone.
+        Friction that was taken for a load does that to a geared joint, and any wrong torque to a
+        wrist that slips."""
         velocity, ahead = step.state.velocity, step.learned + self._bias.torque
         is_driven = (
             (np.abs(velocity) > HELD_SPEED) & (velocity * step.error < 0) & (velocity * ahead > 0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arm_learning.control.learning.identification import FRICTION_DRIFT, FRICTION_SCATTER, REST
+from arm_learning.control.learning.identification import FRICTION_SCATTER, friction_drift
 
 LARGEST_CHANGE = 0.3  # share of the model's friction
 
@@ -29,8 +29,7 @@ class FrictionLevel:
         if not sliding.any():
             self._rested += 1
             return
-        self._variance += FRICTION_DRIFT**2 * sliding
-        self._variance += (FRICTION_SCATTER * min(self._rested / REST, 1)) ** 2
+        self._variance += friction_drift(sliding, self._rested)
         self._rested = 0
         gain = sliding * self._variance * friction / (self._variance * friction**2 + noise)
         excess = self.excess + gain * (missed - self.excess * friction)

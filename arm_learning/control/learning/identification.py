@@ -96,11 +96,8 @@ class Identifier:
     def allow_for(self, inertia: np.ndarray) -> None:
         """Widen the prior of joints that turn out to have more inertia [kg m^2], and so gears."""
         if (inertia > 1.5 * self._inertia).any():
-            features, before, self._inertia = (
-                self._features,
-                self._inertia,
-                np.maximum(inertia, self._inertia),
-            )
+            features, before = self._features, self._inertia
+            self._inertia = np.maximum(inertia, before)
             more = np.zeros(len(self.belief.mean))
             features.by_joint(more)[:] = features.joint_deviations(self._inertia) ** 2
             features.by_joint(more)[:] -= features.joint_deviations(before) ** 2
@@ -178,7 +175,7 @@ class Identifier:
         if not sliding.any():
             self._rested += 1
             return self.belief
-        drift = FRICTION_DRIFT**2 * sliding + FRICTION_SCATTER**2 * min(self._rested / REST, 1) ** 2
+        drift = friction_drift(sliding, self._rested)
         self._rested = 0
         curves = self.friction_curves()
         return _widened(self.belief, self._general_drift + (curves.T * drift).dot(curves))
@@ -188,6 +185,13 @@ class Identifier:
         breakaway = np.abs(self._features.friction(self.belief.mean, 0.0))
         doubt = np.sqrt(np.abs(self.belief.covariance[self._coulomb, self._coulomb]))
         return 1.5 * breakaway + 2 * (self._known_friction + doubt)
+
+
+def friction_drift(sliding: np.ndarray, rested: int) -> np.ndarray:
+    """The variance of the share by which each joint's friction changes in one sample, which
+    follows `rested` samples of rest: (n_joints,)."""
+    drift: np.ndarray = FRICTION_DRIFT**2 * sliding
+    return drift + FRICTION_SCATTER**2 * min(rested / REST, 1) ** 2
 
 
 def _widened(belief: Belief, covariance: np.ndarray) -> Belief:
